@@ -1,0 +1,1 @@
+"""Is the LLM worth it on my data?"""

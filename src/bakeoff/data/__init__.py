@@ -1,0 +1,1 @@
+"""Files and hubs in; checked training, validation and test splits out."""

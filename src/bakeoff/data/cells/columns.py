@@ -1,0 +1,103 @@
+"""Turns a table's cells into typed columns, settling doubts from the rest of the file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.cells.dates import day_orders, plain_dates, read_dates
+from bakeoff.data.cells.numbers import Readings, read_numbers, settle
+from bakeoff.data.cells.roles import STRAY_SHARE
+from bakeoff.data.cells.text import MISSING, NO_FIGURE, as_text, fold, read_text, without
+from bakeoff.data.files.read import Table
+from bakeoff.errors import examples, require, require_choice
+from bakeoff.schema import Role, Spelling
+
+DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+
+
+@dataclass(frozen=True)
+class Typed:
+    columns: pd.DataFrame
+    spelling: Spelling
+    # Per column, the cells that were not empty yet were no number or date.
+    strays: dict[str, pd.Series]
+
+    def notes(self) -> list[str]:
+        return [
+            f"{len(cells):,} unreadable cells of {name!r} count as missing: {examples(cells)}."
+            for name, cells in self.strays.items()
+        ]
+
+
+def given_spelling(decimal: str | None, day_first: bool | None) -> Spelling:
+    if decimal is not None:
+        require_choice("data.decimal", decimal, DECIMAL_MARKS)
+    require(day_first in (None, True, False), "data.day_first must be true or false.")
+    return Spelling(decimal=DECIMAL_MARKS.get(decimal or ""), day_first=day_first)
+
+
+def type_columns(
+    table: Table,
+    roles: Mapping[str, Role],
+    missing: Mapping[str, list[str]],
+    given: Spelling,
+    known: Spelling | None = None,
+    target: str | None = None,
+) -> Typed:
+    """A doubt is settled by its column, `given`, the file's other columns, then `known`.
+
+    `known` is how the training file was spelled. The caller judges the strays in `target`.
+    """
+    done: dict[str, pd.Series] = {}
+    figures: dict[str, pd.Series] = {}
+    readings: dict[str, Readings] = {}
+    for name, role in roles.items():
+        column, extra = table.cells[name], set(missing.get(name, ()))
+        if role is Role.NUMBER and column.dtype.kind in "iufb":
+            values = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
+            done[name] = values.where(np.isfinite(values))
+        elif role is Role.DATE and column.dtype.kind == "M":
+            done[name] = plain_dates(column)
+        elif role is Role.NUMBER:
+            figures[name], readings[name] = read_numbers(column, NO_FIGURE | extra, name)
+        elif role is Role.DATE:
+            figures[name] = without(as_text(column), NO_FIGURE | extra)
+        else:
+            text = without(as_text(column), MISSING | extra)
+            done[name] = fold(text) if role is Role.CATEGORY else read_text(text)
+
+    known = known if known and known.separator == table.separator else Spelling()
+    marks = {mark for reading in readings.values() for mark in reading.marks}
+    orders = {o for name in figures if name not in readings for o in day_orders(figures[name])}
+    decimal = given.decimal or (marks.pop() if len(marks) == 1 else known.decimal)
+    day_first = orders.pop() if len(orders) == 1 else known.day_first
+    day_first = day_first if given.day_first is None else given.day_first
+
+    strays = {}
+    for name, text in figures.items():
+        if name in readings:
+            mark = decimal or _usual_mark(readings[name], table.separator)
+            done[name] = settle(readings[name], text, name, mark)
+        else:
+            done[name] = read_dates(text, name, day_first)
+        unread = text[done[name].isna()]
+        if len(stray := unread[unread != ""]):
+            strays[name] = stray
+            require(
+                name == target or len(stray) <= 2 * STRAY_SHARE * (text != "").sum(),
+                f"Column {name!r} of {table.name} should hold {roles[name]}s, but has "
+                f"{examples(stray)}. Correct those cells or leave them empty.",
+            )
+    for name in missing.keys() & {name for name in roles if roles[name] is Role.NUMBER}:
+        sentinels = pd.to_numeric(pd.Series(missing[name], dtype=object), errors="coerce")
+        done[name] = done[name].mask(done[name].isin(sentinels))
+    columns = pd.DataFrame({name: done[name] for name in roles}, table.cells.index, copy=False)
+    return Typed(columns, Spelling(table.separator, decimal, day_first), strays)
+
+
+def _usual_mark(readings: Readings, separator: str | None) -> str | None:
+    """Those who write decimal commas separate by semicolons or tabs."""
+    thousands_points = readings.maybe_thousands and (readings.comma > readings.point).any()
+    return "." if separator in (",", None) and not thousands_points else None

@@ -1,0 +1,1 @@
+"""Table files, read and written with their cells as typed."""

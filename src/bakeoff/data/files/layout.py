@@ -1,0 +1,62 @@
+"""Finds the table on a sheet: its header, without titles, empty lines or a total."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.files.names import loose, tidy
+from bakeoff.errors import examples, require
+
+MAX_COLUMNS = 20_000
+HEAD_ROWS = 100
+TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|合计|합계"
+
+
+def header_row(head: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
+    """The first well-filled row, or the first such row that names a column we are looking for."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
+    full = [i for i, count in enumerate(filled) if count > max(filled) / 2]
+    names = {loose(name) for name in wanted}
+    found = [len(names & {loose(cell) for cell in head[i]}) for i in full]
+    return full[found.index(max(found))] if full else 0
+
+
+def tidy_table(cells: pd.DataFrame, header: Sequence[object], source: str) -> pd.DataFrame:
+    """Names the columns and drops what is not data. Cells stay as typed."""
+    require(
+        len(header) <= MAX_COLUMNS,
+        f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.",
+    )
+    names = [tidy(name) for name in header]
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    require(not repeated, f"{source} has several columns named {examples(repeated)}. Rename them.")
+    used = [i for i, name in enumerate(names) if name or not _blank(cells.iloc[:, i]).all()]
+    cells = cells.iloc[:, used].set_axis([names[i] or f"Unnamed: {i}" for i in used], axis=1)
+
+    # Each column rules most rows out, so only the first is read in full.
+    empty = again = np.arange(len(cells))
+    for name in cells:
+        empty = empty[_blank(cells[name].iloc[empty])]
+        again = again[(cells[name].iloc[again] == name).to_numpy(bool, na_value=False)]
+    if len(empty) or len(again):
+        cells = cells.iloc[np.setdiff1d(np.arange(len(cells)), np.r_[empty, again])]
+    require(cells.size, f"{source} has no rows of data.")
+    return (cells.iloc[:-1] if _ends_in_total(cells) else cells).reset_index(drop=True)
+
+
+def _blank(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.StringDtype):
+        return (column.isna() | (column.str.strip() == "")).to_numpy(bool)
+    return column.isna().to_numpy()
+
+
+def _ends_in_total(cells: pd.DataFrame) -> bool:
+    """Whether the last row is "Total" and figures, under a column that never says so elsewhere."""
+    last = cells.iloc[-1].dropna().astype(str).str.strip()
+    last = last[last != ""]
+    if len(cells) < 3 or not last.iloc[:1].str.fullmatch(TOTAL).any():
+        return False
+    once = (cells[last.index[0]].astype(str).str.strip() == last.iloc[0]).sum() == 1
+    return bool(once and last.iloc[1:].str.contains(r"\d").all())

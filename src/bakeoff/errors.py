@@ -1,0 +1,41 @@
+"""Errors the user can fix. They are shown as one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class UserError(Exception):
+    """Names the cause and the fix."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them if none is near."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if near := get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[near[0]]!r}?"
+    return f"Choose from: {examples(by_lower.values(), 30)}." if by_lower else ""
+
+
+def examples(values: Iterable[object], most: int = 3) -> str:
+    """The first few distinct values, quoted and cut short enough for a message."""
+    distinct = list(islice(dict.fromkeys(str(value)[:60] for value in values), most + 1))
+    return ", ".join(map(repr, distinct[:most])) + (", ..." if len(distinct) > most else "")
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise UserError(message)
+
+
+def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    require(value in choices, f"{key}={value} is not known. {suggest(str(value), choices)}")
+
+
+def require_positive(group: str, kind: type = int, /, **settings: object) -> None:
+    """Checks that each setting is a count (`int`) or an amount (`float`) above zero."""
+    for name, value in settings.items():
+        wanted = "a whole number" if kind is int else "a number"
+        good = type(value) in (int, kind) and value > 0  # type: ignore[operator]
+        require(good, f"{group}.{name}={value} must be {wanted} above 0.")

@@ -1,0 +1,1 @@
+"""The Evaluator, intervals, cost and experiment tracking."""

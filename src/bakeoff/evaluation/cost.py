@@ -1,0 +1,65 @@
+"""What a job cost, and on which machine."""
+
+import platform
+import sys
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import joblib
+import psutil
+import torch
+
+LIBRARIES = (
+    *("bakeoff", "numpy", "pandas", "scikit-learn", "lightgbm", "gensim"),
+    *("torch", "pytorch-lightning", "transformers", "peft", "bitsandbytes"),
+)
+
+
+def measure_cost(
+    fit_seconds: float, predict_seconds: float, rows: int, rates: Mapping[str, float]
+) -> dict[str, float]:
+    """Call it in the job's own process: the peaks are that process's."""
+    hourly = rates["gpu_hour"] if _used_gpu() else rates["cpu_core_hour"] * _cores()
+    per_1000 = 1000 * predict_seconds / rows
+    cost = {
+        "fit_seconds": fit_seconds,
+        "predict_seconds_per_1000": per_1000,
+        "peak_memory_gb": peak_memory_gb(),
+        "usd_per_hour": hourly,
+        "fit_usd": hourly * fit_seconds / 3600,
+        "predict_usd_per_1000": hourly * per_1000 / 3600,
+    }
+    if _used_gpu():
+        cost["peak_gpu_memory_gb"] = torch.cuda.max_memory_allocated() / 1e9
+    return cost
+
+
+def peak_memory_gb() -> float:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset / 1e9
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def hardware() -> dict[str, Any]:
+    return {
+        "cpu": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
+        "cores": _cores(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
+        "gpu": torch.cuda.get_device_name() if _used_gpu() else None,
+    }
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+
+
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+def _used_gpu() -> bool:
+    return torch.cuda.is_initialized() and torch.cuda.max_memory_allocated() > 0

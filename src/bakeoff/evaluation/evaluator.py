@@ -1,0 +1,155 @@
+"""The one Evaluator. It alone scores and logs, during training and after, for every model."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pytorch_lightning import Callback, LightningModule, Trainer
+
+from bakeoff.errors import require
+from bakeoff.evaluation.intervals import interval
+from bakeoff.evaluation.trackers import Tracker
+from bakeoff.schema import Dataset, Role, Split
+from bakeoff.tasks import charts
+from bakeoff.tasks.regression import BANDS, hit_bands
+from bakeoff.tasks.scoring import Scoring
+
+CURVE_POINTS = 200
+WORST_MISSES = 10
+
+
+class Evaluator(Callback):
+    def __init__(self, dataset: Dataset, metric: str | None, tracker: Tracker) -> None:
+        self.dataset, self.tracker = dataset, tracker
+        self.scoring = Scoring(dataset.schema, dataset.hit_absolute)
+        self.metric = self.scoring.headline(metric)
+        self.curves: dict[str, dict[int, float]] = defaultdict(dict)
+        self._val_truth = dataset.schema.encode(dataset.val.target)
+        self._val_outputs = np.full((len(dataset.val), len(dataset.schema.outputs)), np.nan)
+        self._losses: list[float] = []
+
+    def validate(self, outputs: np.ndarray) -> tuple[float, float]:
+        """The headline metric on the validation rows, and a loss to choose by: lower is better."""
+        outputs, _ = self.scoring.complete(outputs)
+        metric = self.scoring.metrics[self.metric]
+        value = metric.compute(self._val_truth, outputs).value
+        loss = metric.sign * np.nan_to_num(value)
+        if self.dataset.schema.classes:
+            # On few rows accuracy and AUC move in jumps, and would stop a model that has barely
+            # started. Log loss steadies them, and counts for less as the rows grow.
+            steady = self.scoring.metrics["log_loss"].compute(self._val_truth, outputs).value
+            loss += steady / np.sqrt(len(outputs))
+        return value, float(loss)
+
+    def log_curve(self, step: int, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.curves[name][step] = float(value)
+        self.tracker.curve(step, values)
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
+    ) -> None:
+        self._losses.append(float(outputs["loss"]))
+        if len(self._losses) >= trainer.num_training_batches / CURVE_POINTS:
+            self.log_curve(trainer.global_step, {"train/loss": float(np.mean(self._losses))})
+            self._losses.clear()
+
+    def on_validation_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, rows: Any, *_: Any, **__: Any
+    ) -> None:
+        self._val_outputs[rows] = np.reshape(outputs, (len(rows), -1))
+
+    def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        value, loss = self.validate(self._val_outputs)
+        self.log_curve(trainer.global_step, {f"val/{self.metric}": value})
+        module.log("val_objective", loss)
+        module.log(f"val {self.metric}", value, prog_bar=True)
+
+    def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
+        """A model's predictions beside the truth, as the run folder stores them."""
+        known = {"row": split.target.index, "unit": split.units, "truth": split.target.array}
+        finished = self.scoring.finish(predicted, split.inputs.index).reset_index(drop=True)
+        return pd.concat([pd.DataFrame(known), finished], axis=1)
+
+    def score(self, test: pd.DataFrame, val: pd.DataFrame) -> dict[str, Any]:
+        """The final scores, from `rows`, as result.json has them."""
+        metrics, intervals = self._measure(test)
+        require(
+            self.metric in metrics,
+            f"{self.metric} is undefined on these test rows. Choose another with metric=NAME.",
+        )
+        scores = {
+            "metric": self.metric,
+            "metrics": metrics,
+            "intervals": intervals,
+            "val_metrics": self._measure(val)[0],
+            "fallback_rows": int(test.fallback.sum()),
+            "worst_misses": self._worst_misses(test),
+        }
+        truth, outputs = self.scoring.arrays(test)
+        if not self.dataset.schema.classes:
+            bands = hit_bands(truth, outputs, self.dataset.hit_absolute)
+            scores["hit_bands"] = {name: float(np.mean(bands == i)) for i, name in enumerate(BANDS)}
+        if (overlap := self.dataset.overlap).any():
+            fresh = self._measure(test[~overlap])[0] if not overlap.all() else {}
+            scores["overlap"] = {"rows": int(overlap.sum()), "metrics_without": fresh}
+        return scores
+
+    def draw(
+        self, test: pd.DataFrame, title: str, importance: Mapping[str, float], folder: Path
+    ) -> dict[str, Path]:
+        figures = {"predictions": charts.task_chart(self.scoring, test, title)}
+        if self.curves:
+            figures["curves"] = charts.curves_chart(self.curves)
+        if importance:
+            figures["importance"] = charts.importance_chart(importance)
+        folder.mkdir(exist_ok=True)
+        for name, figure in figures.items():
+            figure.savefig(folder / f"{name}.png", dpi=100)
+        return {name: folder / f"{name}.png" for name in figures}
+
+    def log_results(
+        self, result: Mapping[str, Any], test: pd.DataFrame, drawn: Mapping[str, Path]
+    ) -> None:
+        groups = {"test": "metrics", "val": "val_metrics", "cost": "cost", "bands": "hit_bands"}
+        summary = {
+            f"{prefix}/{name}": value
+            for prefix, key in groups.items()
+            for name, value in result.get(key, {}).items()
+        }
+        low, high = result["intervals"][self.metric]
+        summary |= {f"test/{self.metric}_low": low, f"test/{self.metric}_high": high}
+        summary |= {key: result[key] for key in ("label", "fingerprint", "fallback_rows")}
+        table = test.drop(columns=["unit", "fallback"])
+        if self.tracker.log_inputs:
+            inputs = self.dataset.test.inputs.astype(str).reset_index(drop=True)
+            table = table.join(inputs, rsuffix=" (input)")
+        self.tracker.results(summary, drawn, table)
+
+    def _measure(self, rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, list[float]]]:
+        values, intervals, arrays = {}, {}, self.scoring.arrays(rows)
+        for name, metric in self.scoring.metrics.items():
+            if np.isfinite((estimate := metric.compute(*arrays)).value):
+                values[name] = estimate.value
+                intervals[name] = list(interval(estimate, metric, rows.unit.to_numpy()))
+        return values, intervals
+
+    def _worst_misses(self, test: pd.DataFrame) -> list[dict[str, Any]]:
+        schema = self.dataset.schema
+        truth, outputs = self.scoring.arrays(test)
+        if schema.classes:
+            miss = outputs.max(1) - outputs[np.arange(len(truth)), truth]
+        else:
+            miss = np.abs(outputs - truth)
+        worst = np.argsort(-miss, kind="stable")[: min(WORST_MISSES, np.count_nonzero(miss))]
+        shown = schema.names(Role.TEXT)[:1]
+        inputs = self.dataset.test.inputs.iloc[worst][shown or list(schema.columns)[:5]]
+        excerpts = [
+            ", ".join(cell if shown else f"{name}: {cell}" for name, cell in row.items())
+            for _, row in inputs.iterrows()
+        ]
+        misses = test.iloc[worst][["row", "truth", "prediction"]]
+        return misses.assign(input=[" ".join(e.split())[:80] for e in excerpts]).to_dict("records")

@@ -1,0 +1,106 @@
+"""Where the Evaluator's logs go. A tracker that fails is dropped; the run goes on."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bakeoff.console import log, say
+from bakeoff.errors import require_choice
+
+WANDB_TABLE_ROWS = 10_000
+
+
+class Tracker:
+    """`logger=none`, and the calls that every tracker takes."""
+
+    log_inputs = False
+    address: str | None = None
+
+    def start(self, name: str, group: str | None, config: Mapping[str, Any], folder: Path) -> None:
+        pass
+
+    def curve(self, step: int, values: Mapping[str, float]) -> None:
+        pass
+
+    def results(
+        self, summary: Mapping[str, Any], charts: Mapping[str, Path], table: pd.DataFrame
+    ) -> None:
+        pass
+
+    def finish(self, succeeded: bool) -> None:
+        pass
+
+
+class WandbTracker(Tracker):
+    def __init__(self, *, project: str, entity: str | None, mode: str, log_inputs: bool) -> None:
+        require_choice("logger.mode", mode, ("auto", "online", "offline"))
+        self.project, self.entity, self.mode, self.log_inputs = project, entity, mode, log_inputs
+        self.run: Any = None
+
+    def start(self, name: str, group: str | None, config: Mapping[str, Any], folder: Path) -> None:
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        os.environ.setdefault("WANDB_SILENT", "true")
+        import wandb
+
+        # The console, the code and the command line can all hold the user's rows or secrets.
+        settings = wandb.Settings(
+            console="off", disable_git=True, save_code=False, x_disable_meta=True, init_timeout=30
+        )
+        options = {"project": self.project, "entity": self.entity, "name": name, "group": group}
+        options |= {"config": dict(config), "dir": str(folder), "settings": settings}  # type: ignore[dict-item]
+        mode = os.environ.get("WANDB_MODE") if self.mode == "auto" else self.mode
+        with self._never_fatal():
+            if mode in (None, "online"):
+                try:
+                    if wandb.login(prompt=False, verify=False):
+                        self.run = wandb.init(mode="online", **options)
+                except wandb.Error as error:
+                    say(f"  W&B can't be reached ({type(error).__name__}); logging offline.")
+                    wandb.teardown()
+            self.run = self.run or wandb.init(
+                mode=mode if mode == "disabled" else "offline", **options
+            )
+            self.run.define_metric("*", step_metric="step")
+            if mode != "disabled":
+                self.address = (
+                    self.run.url or f"wandb sync {shlex.quote(self.run.settings.sync_dir)}"
+                )
+
+    def curve(self, step: int, values: Mapping[str, float]) -> None:
+        if self.run:
+            with self._never_fatal():
+                self.run.log({"step": step, **values})
+
+    def results(
+        self, summary: Mapping[str, Any], charts: Mapping[str, Path], table: pd.DataFrame
+    ) -> None:
+        import wandb
+
+        if self.run:
+            with self._never_fatal():
+                self.run.summary.update(dict(summary))
+                images = {f"charts/{name}": wandb.Image(str(file)) for name, file in charts.items()}
+                rows = wandb.Table(dataframe=table.head(WANDB_TABLE_ROWS))
+                self.run.log({**images, "predictions": rows})
+
+    def finish(self, succeeded: bool) -> None:
+        import wandb
+
+        with self._never_fatal():
+            wandb.teardown(exit_code=0 if succeeded else 1)
+
+    @contextmanager
+    def _never_fatal(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.exception("W&B failed")
+            say(
+                f"  W&B failed ({type(error).__name__}, see run.log). The run folder is unaffected."
+            )
+            self.run = None

@@ -1,0 +1,1 @@
+"""Columns turned into matrices or prompts, fitted on training rows."""

@@ -1,0 +1,74 @@
+"""A row as the mean of its words' Word2Vec vectors, trained on the training rows."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
+
+from bakeoff.console import progress
+from bakeoff.errors import require, require_positive
+from bakeoff.features.words import WORD, documents, word_columns
+from bakeoff.schema import Role, Schema, Split
+
+
+class MeanWord2Vec:
+    def __init__(self, *, dimensions: int, window: int, epochs: int, min_count: int) -> None:
+        self.settings = {
+            "vector_size": dimensions,
+            "window": window,
+            "epochs": epochs,
+            "min_count": min_count,
+        }
+        require_positive(
+            "model.features",
+            dimensions=dimensions,
+            window=window,
+            epochs=epochs,
+            min_count=min_count,
+        )
+
+    def check(self, schema: Schema) -> None:
+        require(
+            word_columns(schema),
+            "Word2Vec needs a text column, and this table has none. Try model=lightgbm, "
+            "or name one with data.roles.COLUMN=text.",
+        )
+
+    def fit_transform(self, train: Split, schema: Schema, seed: int) -> np.ndarray:
+        from gensim.models import Word2Vec
+
+        self.columns = word_columns(schema, Role.CATEGORY)
+        sentences = self._sentences(train.inputs)
+        # One worker, as gensim repeats itself only then.
+        model = Word2Vec(seed=seed, workers=1, **self.settings)
+        model.build_vocab(sentences)
+        require(len(model.wv), "No word is repeated. Set model.features.min_count=1.")
+        total = len(sentences) * model.epochs
+        model.train(
+            progress("Word2Vec", _passes(sentences, model.epochs), total=total),
+            total_examples=total,
+            epochs=1,
+        )
+        # One string, as a list of words takes far longer to save and load.
+        self.words, self.vectors = " ".join(model.wv.index_to_key), model.wv.vectors
+        return self._means(sentences)
+
+    def transform(self, inputs: pd.DataFrame) -> np.ndarray:
+        return self._means(self._sentences(inputs))
+
+    def _sentences(self, inputs: pd.DataFrame) -> list[list[str]]:
+        texts = documents(inputs, self.columns)
+        return [list(map(sys.intern, re.findall(WORD, text.lower()))) for text in texts]
+
+    def _means(self, sentences: list[list[str]]) -> np.ndarray:
+        counter = CountVectorizer(analyzer=list, vocabulary=self.words.split(), dtype=np.float32)
+        counts = counter.transform(sentences)
+        return counts @ self.vectors.astype(float) / np.asarray(counts.sum(1)).clip(1)
+
+
+def _passes(sentences: list[list[str]], epochs: int) -> Iterator[list[str]]:
+    for _ in range(epochs):
+        yield from sentences

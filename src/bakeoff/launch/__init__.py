@@ -1,0 +1,1 @@
+"""Overrides turned into jobs, and jobs into processes. Hydra is known here alone."""

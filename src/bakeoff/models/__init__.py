@@ -1,0 +1,1 @@
+"""Models fit, predict, save and load. One sub-package per family."""

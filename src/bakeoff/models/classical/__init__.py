@@ -1,0 +1,1 @@
+"""Baselines, sklearn estimators and boosted trees. None of them needs torch."""

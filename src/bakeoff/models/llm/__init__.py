@@ -1,0 +1,1 @@
+"""Causal language models, fine-tuned with LoRA or QLoRA."""

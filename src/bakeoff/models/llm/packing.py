@@ -1,0 +1,126 @@
+"""Runs a batch of token rows through a decoder with no padding and their shared start once.
+
+The layers see one flat sequence. Only attention lays it out as rows again, so no row sees another.
+"""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import AttentionInterface, PreTrainedModel
+
+ATTENTION = "bakeoff_rows"
+# Architectures in which tokens meet in plain causal attention and nowhere else.
+PACKABLE = frozenset({"llama", "mistral", "qwen2", "qwen3", "olmo2", "granite", "smollm3"})
+# Past this length the score matrix costs more memory than its speed is worth.
+LONGEST_PLAIN_ATTENTION = 512
+# Matrix kernels are built and kept per shape, so shapes come from a short list.
+TOKEN_MULTIPLE, LENGTH_MULTIPLE = 16, 4
+
+
+class Packed(NamedTuple):
+    input_ids: Tensor  # (tokens,)
+    position_ids: Tensor  # (tokens,)
+    grid: Tensor  # (rows, length): the token in each cell; padding repeats a row's last token
+    cells: Tensor  # (tokens,): a cell of the flattened grid that holds each token
+    lengths: Tensor  # (rows,)
+
+    @property
+    def last(self) -> Tensor:
+        return self.grid[:, -1]
+
+
+def pack(rows: Sequence[Sequence[int]]) -> Packed:
+    lengths = np.array([len(row) for row in rows])
+    shared = len(commonprefix([list(row[:-1]) for row in rows]))  # type: ignore[arg-type]
+    own = lengths - shared
+    length = _round_up(lengths.max(), LENGTH_MULTIPLE)
+
+    column = np.minimum(np.arange(length), lengths[:, None] - 1)
+    grid = np.where(column < shared, column, column + (own.cumsum() - own)[:, None])
+    ids = np.concatenate([rows[0], *(row[shared:] for row in rows[1:])])
+    cells = np.unique(grid, return_index=True)[1]
+    spare = (0, _round_up(len(ids), TOKEN_MULTIPLE) - len(ids))
+    ids, cells = np.pad(ids, spare), np.pad(cells, spare)
+    return Packed(
+        *(torch.from_numpy(a).long() for a in (ids, cells % length, grid, cells, lengths))
+    )
+
+
+def enable_packing(network: PreTrainedModel, max_length: int) -> None:
+    """Switches to row attention where that is exact. Other architectures run padded."""
+    window = getattr(network.config, "sliding_window", None) or max_length
+    if network.config.model_type in PACKABLE and window >= max_length:
+        network.set_attn_implementation(ATTENTION)
+
+
+def hidden_states(network: PreTrainedModel, batch: Packed) -> Tensor:
+    """The last layer's output for each token, (tokens, hidden)."""
+    decoder = network.base_model
+    if network.config._attn_implementation != ATTENTION:
+        # Padding is on the right, where causal attention never looks: no mask is needed.
+        rows = decoder(input_ids=batch.input_ids[batch.grid], use_cache=False)
+        return rows.last_hidden_state.flatten(0, 1)[batch.cells]
+    embeddings = network.get_input_embeddings()(batch.input_ids[None])
+    # With this the first block looks like the others, and one compiled graph serves them all.
+    embeddings.requires_grad_(torch.is_grad_enabled())
+    flat = decoder(
+        inputs_embeds=embeddings,
+        position_ids=batch.position_ids[None],
+        use_cache=False,
+        grid=batch.grid,
+        cells=batch.cells,
+    )
+    return flat.last_hidden_state[0]
+
+
+def _row_attention(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    grid: Tensor,
+    cells: Tensor,
+    scaling: float,
+    dropout: float = 0.0,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    q, k, v = (  # each (rows, heads, length, width)
+        x[0]
+        .transpose(0, 1)
+        .index_select(0, grid.flatten())
+        .unflatten(0, grid.shape)
+        .transpose(1, 2)
+        for x in (query, key, value)
+    )
+    if q.is_cpu and not dropout and q.shape[2] <= LONGEST_PLAIN_ATTENTION:
+        out = _plain_attention(q, k, v, scaling)
+    else:
+        out = F.scaled_dot_product_attention(
+            q, k, v, dropout_p=dropout, is_causal=True, scale=scaling, enable_gqa=True
+        )
+    return out.transpose(1, 2).flatten(0, 1).index_select(0, cells)[None], None
+
+
+def _plain_attention(q: Tensor, k: Tensor, v: Tensor, scaling: float) -> Tensor:
+    """Two matrix products: on a CPU, with the backward pass, 3x as fast as the fused kernel."""
+    rows, heads, length, width = q.shape
+    groups = heads // k.shape[1]
+    position = torch.arange(length, device=q.device)
+    future = position.repeat(groups)[:, None] < position
+    scores = (q * scaling).reshape(rows, -1, groups * length, width) @ k.transpose(2, 3)
+    weights = scores.masked_fill_(future, -torch.inf).softmax(-1)
+    return (weights.to(v.dtype) @ v).view(rows, heads, length, width)
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return int(-(-number // multiple) * multiple)
+
+
+AttentionInterface.register(ATTENTION, _row_attention)

@@ -1,0 +1,1 @@
+"""Leaderboards and reports, built from run folders alone."""

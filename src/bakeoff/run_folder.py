@@ -1,0 +1,140 @@
+"""The stored format of a run, read and written here alone. docs/run-folder.md describes it."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from bakeoff.errors import UserError, require
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bakeoff.schema import Schema
+
+FORMAT_VERSION = 1
+RESULT, CONFIG, PREDICTIONS, LOG = "result.json", "config.yaml", "predictions.parquet", "run.log"
+FOLDERS = ("model", "checkpoints", "charts")
+CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
+REQUIRED = (
+    *("model", "label", "data", "schema", "rows", "metric", "metrics", "val_metrics", "cost"),
+    *("fingerprint", "val_fingerprint", "hit_absolute", "fallback_rows", "hardware", "synthetic"),
+)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` only when it is whole and on disk."""
+    drafts = path.with_name(f".draft-{os.getpid()}")
+    drafts.mkdir(exist_ok=True)
+    try:
+        yield drafts / path.name
+        with (drafts / path.name).open("r+b") as file:
+            os.fsync(file.fileno())
+        (drafts / path.name).replace(path)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.model, self.checkpoints, self.charts = (self.path / name for name in FOLDERS)
+        self.log = self.path / LOG
+
+    @classmethod
+    def under(cls, root: Path) -> list["RunFolder"]:
+        """Every run at or below `root`, finished or not."""
+        found = []
+        for path, folders, _ in os.walk(root):
+            folders.sort()
+            if (run := cls(path)).finished or run.started:
+                found.append(run)
+                folders[:] = [name for name in folders if name not in (*FOLDERS, "wandb")]
+        return found
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / RESULT).exists()
+
+    @property
+    def started(self) -> bool:
+        config = self.path / CONFIG
+        return config.is_file() and config.read_bytes().startswith(CONFIG_HEADER.encode())
+
+    def check_free(self) -> None:
+        """Refuses a folder in which writing a run would destroy something."""
+        fix = "Choose another with hydra.run.dir=FOLDER."
+        require(not self.path.is_file(), f"{self.path} is a file, not a folder. {fix}")
+        require(not self.finished, f"{self.path} already holds a result. {fix}")
+        taken = [n for n in (CONFIG, PREDICTIONS, LOG, *FOLDERS) if (self.path / n).exists()]
+        require(self.started or not taken, f"{self.path} has its own {', '.join(taken)}. {fix}")
+
+    def begin(self, config: Mapping[str, Any]) -> None:
+        self.check_free()
+        for left_over in (self.model, self.charts):
+            shutil.rmtree(left_over, ignore_errors=True)
+        self.path.mkdir(parents=True, exist_ok=True)
+        with atomic(self.path / CONFIG) as draft:
+            text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
+            draft.write_bytes((CONFIG_HEADER + text).encode())
+
+    def finish(self, result: Mapping[str, Any], predictions: "pd.DataFrame") -> None:
+        with atomic(self.path / PREDICTIONS) as draft:
+            predictions.to_parquet(draft, index=False)
+        with atomic(self.path / RESULT) as draft:
+            stored = {"format_version": FORMAT_VERSION, **result}
+            draft.write_text(json.dumps(stored, indent=2, ensure_ascii=False), "utf-8")
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        require(self.path.is_dir(), f"There is no folder {self.path}.")
+        if not self.finished:
+            inside = [run.path for run in self.under(self.path) if run.finished]
+            hint = f"Name one of the runs in it, such as {inside[0]}." if inside else ""
+            raise UserError(
+                f"{self.path} is not a finished run: it has no {RESULT}. {hint}".strip()
+            )
+        with self._reading(RESULT) as file:
+            result = json.loads(file.read_text("utf-8"))
+            require(
+                result["format_version"] <= FORMAT_VERSION,
+                f"{self.path} was written by a later bakeoff. Upgrade to open it.",
+            )
+            return result | {key: result[key] for key in REQUIRED}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        with self._reading(CONFIG) as file:
+            return dict(
+                yaml.load(file.read_text("utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            )
+
+    @cached_property
+    def schema(self) -> "Schema":
+        from bakeoff.schema import Schema
+
+        with self._reading(RESULT):
+            return Schema.from_dict(self.result["schema"])
+
+    def predictions(self, split: str = "test") -> "pd.DataFrame":
+        import pandas as pd
+
+        with self._reading(PREDICTIONS) as file:
+            rows = pd.read_parquet(file, filters=[("split", "==", split)])
+            return rows.drop(columns="split")
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        try:
+            yield self.path / name
+        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
+            raise UserError(
+                f"{self.path / name} is damaged or is not bakeoff's ({type(error).__name__}: {error})."
+            ) from error

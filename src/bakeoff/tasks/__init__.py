@@ -1,0 +1,1 @@
+"""Per task: its metrics and its chart."""

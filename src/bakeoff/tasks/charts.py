@@ -1,0 +1,125 @@
+"""Each task's chart, and the charts of how a model trained."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bakeoff.tasks.regression import RELATIVE_LIMITS, hit_bands
+from bakeoff.tasks.scoring import Scoring
+
+# Users' names are shown as typed: "$" must not start a formula.
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+)
+BAND_STYLES = (("#1b9e55", "o"), ("#f0961e", "^"), ("#d7302a", "x"))
+BLUE = "#2b6cb0"
+MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
+
+
+def task_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
+    truth, outputs = scoring.arrays(rows)
+    classes = [str(name)[:20] for name in scoring.schema.classes]
+    figure = Figure((12, 4) if classes else (6, 5.4), layout="constrained")
+    figure.suptitle(title)
+    if classes:
+        confusion, roc, calibration = figure.subplots(1, 3)
+        _confusion(confusion, truth, outputs.argmax(1), classes)
+        _roc(roc, truth, outputs, classes)
+        _calibration(calibration, truth, outputs, classes)
+    else:
+        _truth_against_guess(figure.subplots(), truth, outputs, scoring)
+    return figure
+
+
+def curves_chart(curves: Mapping[str, Mapping[int, float]]) -> Figure:
+    figure = Figure((4.2 * len(curves), 3), layout="constrained")
+    panels = figure.subplots(1, len(curves), squeeze=False)[0]
+    for axes, (name, points) in zip(panels, curves.items(), strict=True):
+        marker = "o" if len(points) < 30 else ""
+        axes.plot(list(points), list(points.values()), color=BLUE, marker=marker, linewidth=1.2)
+        axes.set(title=name, xlabel="step")
+    return figure
+
+
+def importance_chart(importance: Mapping[str, float]) -> Figure:
+    top = pd.Series(importance).nlargest(MOST_BARS)[::-1]
+    figure = Figure((6, 1 + 0.22 * len(top)), layout="constrained")
+    axes = figure.subplots()
+    axes.barh(range(len(top)), top, color=BLUE, tick_label=[name[:40] for name in top.index])
+    axes.set(title="Feature importance", xlabel="share of the trees' gain")
+    return figure
+
+
+def _truth_against_guess(
+    axes: Axes, truth: np.ndarray, guess: np.ndarray, scoring: Scoring
+) -> None:
+    bands = hit_bands(truth, guess, scoring.hit_absolute)
+    amounts = [f" or {amount:g}" for amount in scoring.hit_absolute or ()] or ["", ""]
+    labels = [f"within {s:.0%}{a}" for s, a in zip(RELATIVE_LIMITS, amounts, strict=True)]
+    shown = np.arange(len(truth)) % (len(truth) // MOST_POINTS + 1) == 0
+    for band, label in enumerate([*labels, "further off"]):
+        (colour, marker), at = BAND_STYLES[band], shown & (bands == band)
+        label = f"{label}: {np.mean(bands == band):.0%}"
+        axes.scatter(truth[at], guess[at], 12, colour, marker=marker, alpha=0.6, label=label)
+    ends = [min(truth.min(), guess.min()), max(truth.max(), guess.max())]
+    axes.plot(ends, ends, color="#555", linewidth=1)
+    name = scoring.schema.target
+    axes.set(xlabel=f"true {name}", ylabel=f"predicted {name}")
+    axes.legend(loc="upper left")
+
+
+def _confusion(axes: Axes, truth: np.ndarray, guess: np.ndarray, classes: Sequence[str]) -> None:
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (truth, guess), 1)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    shown = _commonest(truth, len(classes), MOST_CLASSES)
+    counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (i, j), count in np.ndenumerate(counts):
+        if count or len(shown) < 8:
+            colour, size = "white" if shares[i, j] > 0.5 else "black", 9 if len(shown) < 10 else 5
+            axes.text(j, i, str(count), ha="center", va="center", color=colour, size=size)
+    names = [classes[i] for i in shown]
+    axes.set_xticks(range(len(shown)), names, rotation=45, ha="right")
+    axes.set_yticks(range(len(shown)), names)
+    axes.set(title="Confusion", xlabel="predicted", ylabel="true")
+
+
+def _roc(axes: Axes, truth: np.ndarray, outputs: np.ndarray, classes: Sequence[str]) -> None:
+    from sklearn.metrics import roc_curve
+
+    for c in [1] if len(classes) == 2 else _commonest(truth, len(classes), 8):
+        if (truth == c).any():
+            axes.plot(*roc_curve(truth == c, outputs[:, c])[:2], label=classes[c])
+    axes.plot([0, 1], [0, 1], ":", color="#555")
+    axes.set(title="ROC", xlabel="false positive rate", ylabel="true positive rate")
+    axes.legend(loc="lower right")
+
+
+def _calibration(
+    axes: Axes, truth: np.ndarray, outputs: np.ndarray, classes: Sequence[str]
+) -> None:
+    from sklearn.calibration import calibration_curve
+
+    binary = len(classes) == 2
+    said = np.ones_like(truth) if binary else outputs.argmax(1)
+    probability = outputs[np.arange(len(truth)), said].clip(0, 1)
+    bins = int(np.clip(len(truth) // 20, 2, 10))
+    seen, stated = calibration_curve(
+        truth == said, probability, pos_label=True, n_bins=bins, strategy="quantile"
+    )
+    top = min(1, 1.1 * max(seen.max(), stated.max()))
+    axes.plot([0, top], [0, top], ":", color="#555")
+    axes.plot(stated, seen, "o-", color=BLUE)
+    subject = classes[1] if binary else "the predicted class"
+    axes.set(
+        title="Calibration", xlabel=f"stated probability of {subject}", ylabel="observed share"
+    )
+
+
+def _commonest(truth: np.ndarray, classes: int, most: int) -> np.ndarray:
+    return np.sort(np.argsort(-np.bincount(truth, minlength=classes), kind="stable")[:most])

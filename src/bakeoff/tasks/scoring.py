@@ -1,0 +1,58 @@
+"""How a task's predictions are completed and measured."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.errors import require, require_choice
+from bakeoff.schema import Schema, Task
+from bakeoff.tasks import classification, regression
+from bakeoff.tasks.metric import Estimate, Metric
+
+HEADLINES = {Task.REGRESSION: "mae", Task.BINARY: "roc_auc", Task.MULTICLASS: "accuracy"}
+
+
+class Scoring:
+    def __init__(self, schema: Schema, hit_absolute: Sequence[float] | None = None) -> None:
+        self.schema, self.hit_absolute = schema, hit_absolute
+        self.metrics: dict[str, Metric] = (
+            classification.metrics()
+            if schema.classes
+            else regression.metrics(schema.nonnegative, hit_absolute)
+        )
+
+    def headline(self, metric: str | None) -> str:
+        metric = HEADLINES[self.schema.task] if metric is None else str(metric).lower()
+        require_choice("metric", metric, self.metrics)
+        return metric
+
+    def complete(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Outputs with the fallback for NaN and clipped at 0 where due; and which rows fell back."""
+        outputs = np.asarray(outputs, float).reshape(len(outputs), -1)
+        failed = ~np.isfinite(outputs).all(1)
+        outputs = np.where(failed[:, None], self.schema.fallback, outputs)
+        if self.schema.classes:
+            return outputs, failed
+        return (outputs.clip(0) if self.schema.nonnegative else outputs)[:, 0], failed
+
+    def finish(self, predicted: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+        """What a model's `predict` returned, checked and completed, with a `fallback` column."""
+        wanted = self.schema.outputs
+        require(
+            isinstance(predicted, pd.DataFrame)
+            and predicted.index.equals(index)
+            and set(wanted) <= set(predicted),
+            f"The model's predict must return a DataFrame on its inputs' index, with {wanted}.",
+        )
+        outputs, failed = self.complete(predicted[wanted].to_numpy(float, na_value=np.nan))
+        failed |= np.asarray(predicted.get("fallback", False), bool)
+        return self.schema.frame(outputs, index).assign(fallback=failed)
+
+    def arrays(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The truth and the outputs of finished predictions that have a `truth` column."""
+        outputs = rows[self.schema.outputs].to_numpy(float)
+        return self.schema.encode(rows["truth"]), outputs if self.schema.classes else outputs[:, 0]
+
+    def estimate(self, metric: str, rows: pd.DataFrame) -> Estimate:
+        return self.metrics[metric].compute(*self.arrays(rows))

@@ -1,0 +1,1 @@
+"""What Lightning models share: the trainer, batches, checkpoints and precision."""
