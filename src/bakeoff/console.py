@@ -1,20 +1,23 @@
 """What a person watching sees. It goes to stderr, so stdout holds results alone."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
 log = logging.getLogger("bakeoff")
 log.addHandler(logging.NullHandler())
+_terminal: TextIO | None = None
 
 
 def say(message: str) -> None:
     log.info(message)
-    tqdm.write(printable(message), file=sys.stderr)
+    tqdm.write(printable(message), file=_terminal or sys.stderr)
 
 
 def printable(text: str) -> str:
@@ -24,15 +27,30 @@ def printable(text: str) -> str:
 
 def progress(label: str, items: Iterable[Any] | None = None, **options: Any) -> tqdm:
     """A bar with time left. Quick work shows none, and a log file gets a line every 30 s."""
-    pause = 0.5 if sys.stderr.isatty() else 30
+    stream = _terminal or sys.stderr
+    pause = 0.5 if stream.isatty() else 30
     return tqdm(
         items,
         desc=f"  {label}",
-        delay=2 * pause,
+        file=stream,
+        delay=max(pause, 1),
         mininterval=pause,
         maxinterval=60,
+        smoothing=0.02,
         leave=False,
         dynamic_ncols=True,
         bar_format="{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left{postfix}",
         **options,
     )
+
+
+def send_chatter_to(file: Path) -> None:
+    """From now on only `say` and `progress` reach the terminal. For a job's own process."""
+    global _terminal
+    _terminal = open(os.dup(2), "w", buffering=1, errors="replace")  # noqa: SIM115
+    with file.open("ab") as target:
+        for descriptor in (1, 2):  # compiled libraries write to these, past Python
+            os.dup2(target.fileno(), descriptor)
+    logging.disable(logging.NOTSET)
+    logging.basicConfig(format="%(asctime)s %(name)s: %(message)s", force=True)
+    log.setLevel(logging.INFO)

@@ -33,6 +33,12 @@ def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
     require(value in choices, f"{key}={value} is not known. {suggest(str(value), choices)}")
 
 
+def require_share(group: str, /, **settings: object) -> None:
+    for name, value in settings.items():
+        good = type(value) in (int, float) and 0 <= value < 1  # type: ignore[operator]
+        require(good, f"{group}.{name}={value} must be a number from 0 to below 1.")
+
+
 def require_positive(group: str, kind: type = int, /, **settings: object) -> None:
     """Checks that each setting is a count (`int`) or an amount (`float`) above zero."""
     for name, value in settings.items():

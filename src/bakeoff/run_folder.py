@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 RESULT, CONFIG, PREDICTIONS, LOG = "result.json", "config.yaml", "predictions.parquet", "run.log"
 FOLDERS = ("model", "checkpoints", "charts")
+ASIDE = "unfinished-"
 CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
 REQUIRED = (
+    *("model_class", "train_fingerprint", "details", "intervals", "worst_misses", "tracker"),
     *("model", "label", "data", "schema", "rows", "metric", "metrics", "val_metrics", "cost"),
     *("fingerprint", "val_fingerprint", "hit_absolute", "fallback_rows", "hardware", "synthetic"),
 )
@@ -56,12 +59,18 @@ class RunFolder:
             folders.sort()
             if (run := cls(path)).finished or run.started:
                 found.append(run)
-                folders[:] = [name for name in folders if name not in (*FOLDERS, "wandb")]
+                folders[:] = [
+                    f for f in folders if f not in (*FOLDERS, "wandb") and not f.startswith(ASIDE)
+                ]
         return found
 
     @property
     def finished(self) -> bool:
         return (self.path / RESULT).exists()
+
+    @property
+    def stored_files(self) -> list[Path]:
+        return [self.path / RESULT, self.path / PREDICTIONS, *self.model.rglob("*")]
 
     @property
     def started(self) -> bool:
@@ -78,8 +87,12 @@ class RunFolder:
 
     def begin(self, config: Mapping[str, Any]) -> None:
         self.check_free()
-        for left_over in (self.model, self.charts):
-            shutil.rmtree(left_over, ignore_errors=True)
+        if any((self.path / name).exists() for name in FOLDERS):
+            # An unfinished attempt may hold hours of training.
+            aside = Path(tempfile.mkdtemp(prefix=ASIDE, dir=self.path))
+            for name in (CONFIG, LOG, *FOLDERS):
+                if (self.path / name).exists():
+                    (self.path / name).rename(aside / name)
         self.path.mkdir(parents=True, exist_ok=True)
         with atomic(self.path / CONFIG) as draft:
             text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
@@ -101,7 +114,7 @@ class RunFolder:
             raise UserError(
                 f"{self.path} is not a finished run: it has no {RESULT}. {hint}".strip()
             )
-        with self._reading(RESULT) as file:
+        with self.reading(RESULT) as file:
             result = json.loads(file.read_text("utf-8"))
             require(
                 result["format_version"] <= FORMAT_VERSION,
@@ -111,7 +124,7 @@ class RunFolder:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        with self._reading(CONFIG) as file:
+        with self.reading(CONFIG) as file:
             return dict(
                 yaml.load(file.read_text("utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
             )
@@ -120,18 +133,28 @@ class RunFolder:
     def schema(self) -> "Schema":
         from bakeoff.schema import Schema
 
-        with self._reading(RESULT):
+        with self.reading(RESULT):
             return Schema.from_dict(self.result["schema"])
+
+    def check_whole(self) -> None:
+        """Raises unless all that a leaderboard reads can be read."""
+        expected = self.result["rows"]["test"]
+        with self.reading(PREDICTIONS):
+            require(
+                self.config
+                and len(self.predictions()[["unit", "truth", *self.schema.outputs]]) == expected,
+                f"{self.path / PREDICTIONS} does not match its {RESULT}.",
+            )
 
     def predictions(self, split: str = "test") -> "pd.DataFrame":
         import pandas as pd
 
-        with self._reading(PREDICTIONS) as file:
+        with self.reading(PREDICTIONS) as file:
             rows = pd.read_parquet(file, filters=[("split", "==", split)])
             return rows.drop(columns="split")
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[Path]:
+    def reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.path / name
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:

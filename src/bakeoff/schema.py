@@ -110,7 +110,8 @@ class Dataset:
     train: Split
     val: Split
     test: Split
-    # Digests of the validation and test rows with their labels.
+    # Digests of the training, validation and test rows with their labels.
+    train_fingerprint: str
     val_fingerprint: str
     fingerprint: str
     # Which test rows are copies of training or validation rows.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.table import load_table
-from bakeoff.errors import require_positive
+from bakeoff.errors import require, require_positive
 from bakeoff.schema import Dataset
 
 # Each product's category, usual price and usual weight in pounds.
@@ -61,10 +61,13 @@ def demo_products(rows: int) -> pd.DataFrame:
     return pd.DataFrame(products)
 
 
-def load_demo(*, rows: int, **options: Any) -> Dataset:
+def load_demo(*, rows: int, path: None = None, **options: Any) -> Dataset:
+    require(path is None, "data=demo is generated. For your own file, use data=table.")
     require_positive("data", rows=rows)
-    others = ["returned"] if options["target"] == "price" else ["current_estimate"]
-    dataset = load_table(path=demo_products(rows).drop(columns=others), **options)
+    products = demo_products(rows)
+    if options["target"] == "price":
+        products = products.drop(columns="returned")
+    dataset = load_table(path=products, **options)
     return replace(dataset, synthetic=True)
 
 

@@ -59,7 +59,7 @@ def read_labelled(options: TableOptions) -> Labelled:
             missing[name] = [*missing.get(name, []), *cells.unique()[:100]]
         if not regression:
             labels = read_labels(table.cells[target], missing.get(target, []))
-            frame[target] = labels.mask(labels == "")
+            frame = pd.concat([frame, labels.mask(labels == "").rename(target)], axis=1)
         notes += typed.notes()
         if blank := frame[target].isna().sum():
             require(blank < len(frame), f"The target {target!r} is empty in {table.name}.")
@@ -72,7 +72,10 @@ def read_labelled(options: TableOptions) -> Labelled:
     y = rows.pop(target)
     y = y if regression else name_classes(y, train.cells[target].dtype.kind == "b")
     missing = {name: values for name, values in missing.items() if name in roles}
-    return Labelled(rows, y, file, tables, regression, roles, missing, known or given, notes)
+    spelling = known or given
+    return Labelled(
+        rows, y.rename(target), file, tables, regression, roles, missing, spelling, notes
+    )
 
 
 def with_columns(table: Table, names: list[str]) -> Table:

@@ -40,7 +40,7 @@ class TableOptions:
     def __post_init__(self) -> None:
         require(self.path is not None, "Name your file: data.path=FILE.")
         require(self.target is not None, "Name the column to predict: data.target=COLUMN.")
-        self.target = str(self.target)
+        self.target, self.roles = str(self.target), self.roles or {}
         self.sheet = None if self.sheet is None else str(self.sheet)
         for key in ("test_size", "val_size"):
             share = getattr(self, key)

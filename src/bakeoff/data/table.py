@@ -79,6 +79,7 @@ def load_table(**settings: Any) -> Dataset:
         train=train,
         val=val,
         test=test,
+        train_fingerprint=_fingerprint(data, "train", train),
         val_fingerprint=_fingerprint(data, "val", val),
         fingerprint=_fingerprint(data, "test", test),
         overlap=overlap,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,11 @@ CURVE_POINTS = 200
 WORST_MISSES = 10
 
 
+class Validation(NamedTuple):
+    value: float  # of the headline metric
+    loss: float  # to choose by: lower is better
+
+
 class Evaluator(Callback):
     def __init__(self, dataset: Dataset, metric: str | None, tracker: Tracker) -> None:
         self.dataset, self.tracker = dataset, tracker
@@ -31,8 +36,8 @@ class Evaluator(Callback):
         self._val_outputs = np.full((len(dataset.val), len(dataset.schema.outputs)), np.nan)
         self._losses: list[float] = []
 
-    def validate(self, outputs: np.ndarray) -> tuple[float, float]:
-        """The headline metric on the validation rows, and a loss to choose by: lower is better."""
+    def validate(self, outputs: np.ndarray) -> Validation:
+        """Judges values or class probabilities for the validation rows."""
         outputs, _ = self.scoring.complete(outputs)
         metric = self.scoring.metrics[self.metric]
         value = metric.compute(self._val_truth, outputs).value
@@ -42,7 +47,7 @@ class Evaluator(Callback):
             # started. Log loss steadies them, and counts for less as the rows grow.
             steady = self.scoring.metrics["log_loss"].compute(self._val_truth, outputs).value
             loss += steady / np.sqrt(len(outputs))
-        return value, float(loss)
+        return Validation(value, float(loss))
 
     def log_curve(self, step: int, values: Mapping[str, float]) -> None:
         for name, value in values.items():
@@ -63,10 +68,8 @@ class Evaluator(Callback):
         self._val_outputs[rows] = np.reshape(outputs, (len(rows), -1))
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        value, loss = self.validate(self._val_outputs)
-        self.log_curve(trainer.global_step, {f"val/{self.metric}": value})
-        module.log("val_objective", loss)
-        module.log(f"val {self.metric}", value, prog_bar=True)
+        self.latest = self.validate(self._val_outputs)
+        self.log_curve(trainer.global_step, {f"val/{self.metric}": self.latest.value})
 
     def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
         """A model's predictions beside the truth, as the run folder stores them."""

@@ -1,7 +1,6 @@
 """Where the Evaluator's logs go. A tracker that fails is dropped; the run goes on."""
 
 import os
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ class Tracker:
     """`logger=none`, and the calls that every tracker takes."""
 
     log_inputs = False
+    # A URL, or the folder of an offline run.
     address: str | None = None
 
     def start(self, name: str, group: str | None, config: Mapping[str, Any], folder: Path) -> None:
@@ -67,9 +67,7 @@ class WandbTracker(Tracker):
             )
             self.run.define_metric("*", step_metric="step")
             if mode != "disabled":
-                self.address = (
-                    self.run.url or f"wandb sync {shlex.quote(self.run.settings.sync_dir)}"
-                )
+                self.address = self.run.url or self.run.settings.sync_dir
 
     def curve(self, step: int, values: Mapping[str, float]) -> None:
         if self.run:

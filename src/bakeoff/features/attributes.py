@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from bakeoff.features.quantities import quantity

@@ -50,6 +50,13 @@ class Standardised:
     def transform(self, inputs: pd.DataFrame) -> Any:
         return self._matrix(self._encode(inputs))
 
+    def in_own_units(self, weights: np.ndarray, intercept: float) -> tuple[dict[str, float], float]:
+        """A linear model of this matrix, as one of the columns before they were scaled."""
+        slopes, numbers = weights.copy(), len(self.scaler.scale)
+        slopes[:numbers] /= self.scaler.scale
+        named = dict(zip(self.names, slopes.tolist(), strict=False))
+        return named, float(intercept - slopes[:numbers] @ self.scaler.mean)
+
     def _encode(self, inputs: pd.DataFrame) -> Encoded:
         if self.facts:
             return Encoded(self.facts.numbers(inputs), inputs[[]])

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from bakeoff.features.ngrams import WordNgrams
-from bakeoff.features.scales import SCALES, is_skewed
+from bakeoff.features.scales import TargetScale, natural_scale
 from bakeoff.schema import Schema, Split
 
 FOLDS, MAX_CLASSES = 5, 30
@@ -35,7 +35,7 @@ def ridge_targets(train: Split, schema: Schema) -> tuple[list[str], np.ndarray]:
     """The target as named columns that least squares fits well: a log scale, or one per class."""
     y = schema.encode(train.target)
     if not schema.classes:
-        return ["(words)"], (SCALES["log"].forward(y) if is_skewed(y) else y)[:, None]
+        return ["(words)"], TargetScale(natural_scale(y), y, standardise=True).forward(y)[:, None]
     classes = np.argsort(-np.bincount(y), kind="stable")[:MAX_CLASSES]
     classes = classes[1:] if len(classes) == 2 else classes
     return [f"(words: {schema.classes[c]})" for c in classes], (y[:, None] == classes) * 1.0

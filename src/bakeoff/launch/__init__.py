@@ -1,1 +1,1 @@
-"""Overrides turned into jobs, and jobs into processes. Hydra is known here alone."""
+"""From overrides to jobs, and from jobs to processes. Only this package knows Hydra."""

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bakeoff.data.files.layout import HEAD_ROWS, header_row, tidy_table
+from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_columns
 from bakeoff.errors import UserError, require
 
 SEPARATORS = "\t;,|"
@@ -35,7 +35,7 @@ def read_delimited(text: str, wanted: Collection[str], source: str) -> tuple[pd.
     if cells is None:
         first_line = len(text[: ends[at]].splitlines()) + 1
         cells = _read_uneven(body, separator, len(header), first_line, source)
-    return tidy_table(cells, header, source), separator
+    return data_rows(name_columns(cells, header, source), source), separator
 
 
 def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -23,8 +23,8 @@ def header_row(head: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     return full[found.index(max(found))] if full else 0
 
 
-def tidy_table(cells: pd.DataFrame, header: Sequence[object], source: str) -> pd.DataFrame:
-    """Names the columns and drops what is not data. Cells stay as typed."""
+def name_columns(cells: pd.DataFrame, header: Sequence[object], source: str) -> pd.DataFrame:
+    """Drops those that have neither a name nor a value. Cells stay as typed."""
     require(
         len(header) <= MAX_COLUMNS,
         f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.",
@@ -33,8 +33,11 @@ def tidy_table(cells: pd.DataFrame, header: Sequence[object], source: str) -> pd
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     require(not repeated, f"{source} has several columns named {examples(repeated)}. Rename them.")
     used = [i for i, name in enumerate(names) if name or not _blank(cells.iloc[:, i]).all()]
-    cells = cells.iloc[:, used].set_axis([names[i] or f"Unnamed: {i}" for i in used], axis=1)
+    return cells.iloc[:, used].set_axis([names[i] or f"Unnamed: {i}" for i in used], axis=1)
 
+
+def data_rows(cells: pd.DataFrame, source: str) -> pd.DataFrame:
+    """A sheet's rows without empty lines, repeated headers and a closing total."""
     # Each column rules most rows out, so only the first is read in full.
     empty = again = np.arange(len(cells))
     for name in cells:

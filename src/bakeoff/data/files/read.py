@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bakeoff.data.files.delimited import read_delimited
-from bakeoff.data.files.layout import HEAD_ROWS, header_row, tidy_table
+from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_columns
 from bakeoff.data.files.names import loose
 from bakeoff.errors import UserError, require, suggest
 
@@ -127,7 +127,8 @@ def _read_workbook(content: bytes, wanted: Collection[str], sheet: str | None, n
         sheet = best[0]
     require(sheet in heads, f"{name} has no sheet {sheet!r}. {suggest(sheet, heads)}")
     body = sheets[sheet].iloc[starts[sheet] + 1 :].replace("", None)
-    return _from_frame(body.set_axis(heads[sheet][starts[sheet]], axis=1), name)
+    cells = _from_frame(body.set_axis(heads[sheet][starts[sheet]], axis=1), name).cells
+    return Table(data_rows(cells, name), name)
 
 
 def _read_json(text: str, name: str) -> pd.DataFrame:
@@ -177,7 +178,7 @@ def _read_hub(address: str) -> pd.DataFrame:
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     columns = [_plain_column(frame.iloc[:, i]) for i in range(frame.shape[1])]
     require(columns and len(frame), f"{name} has no rows of data.")
-    return Table(tidy_table(pd.concat(columns, axis=1), list(frame.columns), name), name)
+    return Table(name_columns(pd.concat(columns, axis=1), list(frame.columns), name), name)
 
 
 def _plain_column(column: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Writes a table in the format that its name asks for, whole or not at all."""
 
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 
@@ -34,9 +35,13 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             options = {"date_format": "iso", "force_ascii": False, "double_precision": 15}
             table.to_json(draft, orient="records", lines=kind == ".jsonl", **options)
         else:
-            safe = table.apply(_never_a_formula)
-            safe.columns = _never_a_formula(pd.Series(table.columns))
-            safe.to_csv(draft, index=False, sep="\t" if kind == ".tsv" else ",")
+            write_delimited(table, draft, "\t" if kind == ".tsv" else ",")
+
+
+def write_delimited(table: pd.DataFrame, file: Path | TextIO, separator: str) -> None:
+    safe = table.apply(_never_a_formula)
+    safe.columns = _never_a_formula(pd.Series(table.columns))
+    safe.to_csv(file, index=False, sep=separator)
 
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:

@@ -3,7 +3,8 @@
 The layers see one flat sequence. Only attention lays it out as rows again, so no row sees another.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
@@ -27,14 +28,13 @@ class Packed(NamedTuple):
     position_ids: Tensor  # (tokens,)
     grid: Tensor  # (rows, length): the token in each cell; padding repeats a row's last token
     cells: Tensor  # (tokens,): a cell of the flattened grid that holds each token
-    lengths: Tensor  # (rows,)
 
     @property
     def last(self) -> Tensor:
         return self.grid[:, -1]
 
 
-def pack(rows: Sequence[Sequence[int]]) -> Packed:
+def pack(rows: Sequence[Sequence[int]], device: torch.device) -> Packed:
     lengths = np.array([len(row) for row in rows])
     shared = len(commonprefix([list(row[:-1]) for row in rows]))  # type: ignore[arg-type]
     own = lengths - shared
@@ -46,9 +46,8 @@ def pack(rows: Sequence[Sequence[int]]) -> Packed:
     cells = np.unique(grid, return_index=True)[1]
     spare = (0, _round_up(len(ids), TOKEN_MULTIPLE) - len(ids))
     ids, cells = np.pad(ids, spare), np.pad(cells, spare)
-    return Packed(
-        *(torch.from_numpy(a).long() for a in (ids, cells % length, grid, cells, lengths))
-    )
+    arrays = ids, cells % length, grid, cells
+    return Packed(*(torch.from_numpy(array).to(device, torch.long) for array in arrays))
 
 
 def enable_packing(network: PreTrainedModel, max_length: int) -> None:
@@ -58,24 +57,53 @@ def enable_packing(network: PreTrainedModel, max_length: int) -> None:
         network.set_attn_implementation(ATTENTION)
 
 
+@contextmanager
+def plain_rows(network: PreTrainedModel) -> Iterator[None]:
+    """For transformers' own code, such as `generate`, which passes padded rows."""
+    before = network.config._attn_implementation
+    network.set_attn_implementation("sdpa" if before == ATTENTION else before)
+    try:
+        yield
+    finally:
+        network.set_attn_implementation(before)
+
+
 def hidden_states(network: PreTrainedModel, batch: Packed) -> Tensor:
     """The last layer's output for each token, (tokens, hidden)."""
-    decoder = network.base_model
-    if network.config._attn_implementation != ATTENTION:
+    states = network.base_model(**_inputs(network, batch)).last_hidden_state
+    return states[0] if _is_packed(network) else states.flatten(0, 1)[batch.cells]
+
+
+def logits_at(
+    network: PreTrainedModel, batch: Packed, rows: list[int], columns: list[int]
+) -> Tensor:
+    """Next-token logits at these cells of the grid alone, (cells, vocabulary)."""
+    if _is_packed(network):
+        return network(**_inputs(network, batch), logits_to_keep=batch.grid[rows, columns]).logits[
+            0
+        ]
+    kept, at = torch.tensor(columns, device=network.device).unique(return_inverse=True)
+    return network(**_inputs(network, batch), logits_to_keep=kept).logits[rows, at]
+
+
+def _is_packed(network: PreTrainedModel) -> bool:
+    return network.config._attn_implementation == ATTENTION
+
+
+def _inputs(network: PreTrainedModel, batch: Packed) -> dict[str, Any]:
+    if not _is_packed(network):
         # Padding is on the right, where causal attention never looks: no mask is needed.
-        rows = decoder(input_ids=batch.input_ids[batch.grid], use_cache=False)
-        return rows.last_hidden_state.flatten(0, 1)[batch.cells]
+        return {"input_ids": batch.input_ids[batch.grid], "use_cache": False}
     embeddings = network.get_input_embeddings()(batch.input_ids[None])
     # With this the first block looks like the others, and one compiled graph serves them all.
     embeddings.requires_grad_(torch.is_grad_enabled())
-    flat = decoder(
-        inputs_embeds=embeddings,
-        position_ids=batch.position_ids[None],
-        use_cache=False,
-        grid=batch.grid,
-        cells=batch.cells,
-    )
-    return flat.last_hidden_state[0]
+    return {
+        "inputs_embeds": embeddings,
+        "position_ids": batch.position_ids[None],
+        "use_cache": False,
+        "grid": batch.grid,
+        "cells": batch.cells,
+    }
 
 
 def _row_attention(

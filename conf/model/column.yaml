@@ -1,0 +1,2 @@
+_target_: bakeoff.models.classical.naive.Column
+column: null # holds the predictions you already have

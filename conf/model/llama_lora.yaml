@@ -1,0 +1,2 @@
+defaults: [llama_qlora, _self_]
+quantise: false

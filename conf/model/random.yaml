@@ -1,0 +1,1 @@
+_target_: bakeoff.models.classical.naive.Random

@@ -1,0 +1,10 @@
+_target_: bakeoff.models.classical.sklearn_model.SklearnModel
+features:
+  _target_: bakeoff.features.word2vec.MeanWord2Vec
+  dimensions: 400
+  window: 5
+  epochs: 10
+  min_count: 2
+regressor: { _target_: sklearn.linear_model.Ridge, alpha: 0.1 }
+classifier: { _target_: sklearn.linear_model.LogisticRegression, C: 10.0, max_iter: 300 }
+target_scales: [plain]

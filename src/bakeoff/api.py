@@ -1,0 +1,113 @@
+"""The Python API. It plans and runs jobs with the same code as the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bakeoff.errors import require
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+    from bakeoff.predictor import Predictor
+    from bakeoff.reporting.leaderboard import Leaderboard
+
+    Rows = pd.DataFrame | ArrayLike | str | Path
+
+
+def train(
+    data: Rows,
+    target: str | ArrayLike,
+    models: str | Sequence[Any] | Mapping[str, Any] = ("constant", "tfidf_linear", "lightgbm"),
+    *,
+    test: Rows | tuple[Rows, ArrayLike] | None = None,
+    val: Rows | tuple[Rows, ArrayLike] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    folder: str | Path | None = None,
+) -> Leaderboard:
+    """Trains each model on the same rows and ranks them.
+
+    `target` is a column's name or its values; with values, `test` and `val` are (X, y) pairs.
+    A model is a name, an sklearn estimator or an object of your own; a mapping names them.
+    `settings` and `sweep` take the command line's keys, such as {"model.max_depth": 4}.
+    """
+    from bakeoff.data.frames import labelled_source
+    from bakeoff.launch.overrides import Override
+    from bakeoff.launch.plan import make_plan
+    from bakeoff.launch.sweep import carry_out
+    from bakeoff.reporting.leaderboard import Leaderboard
+
+    name = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
+    given = {
+        "path": data if isinstance(target, str) else (data, target),
+        "test_path": test,
+        "val_path": val,
+    }
+    sources = {key: labelled_source(rows, name) for key, rows in given.items() if rows is not None}
+    frames = {key: rows for key, rows in sources.items() if not isinstance(rows, str)}
+
+    values = {"data": "table", "data.target": name}
+    values |= {
+        f"data.{key}": "<DataFrame>" if key in frames else rows for key, rows in sources.items()
+    }
+    values |= {} if folder is None else {"hydra.sweep.dir": str(folder)}
+    choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
+    choices |= {"model": _model_choices(models)} | {k: list(v) for k, v in (sweep or {}).items()}
+    overrides = [
+        Override(
+            key.lstrip("+"),
+            [v.item() if hasattr(v, "item") else v for v in options],
+            key.startswith("+"),
+        )
+        for key, options in choices.items()
+    ]
+    plan = make_plan(overrides, multirun=True)
+    plan = replace(
+        plan, jobs=[replace(job, objects={**job.objects, **frames}) for job in plan.jobs]
+    )
+    failures = carry_out(plan)
+    if plan.jobs[0].config["dry_run"]:
+        return Leaderboard([], failures)
+    board = Leaderboard.of(
+        [job.folder.path for job in plan.jobs if job.folder.finished], None, failures
+    )
+    assert plan.sweep_folder
+    board.write_report(plan.sweep_folder / "report.html")
+    return board
+
+
+def compare(*folders: str | Path, metric: str | None = None) -> Leaderboard:
+    """Ranks the finished runs in these folders, or in `outputs`."""
+    from bakeoff.reporting.leaderboard import Leaderboard
+
+    return Leaderboard.of([Path(folder).expanduser() for folder in folders or ["outputs"]], metric)
+
+
+def load(run: str | Path, *, trust: bool = False, checkpoint: str | None = None) -> Predictor:
+    """A finished run's model. `trust` lets it load classes that are not bakeoff's or sklearn's."""
+    from bakeoff.launch.build import load_predictor
+
+    return load_predictor(run, trust, checkpoint)
+
+
+def _model_choices(models: str | Sequence[Any] | Mapping[str, Any]) -> list[Any]:
+    from bakeoff.launch.plan import OwnModel
+
+    if isinstance(models, Mapping):
+        named = list(models.items())
+    else:
+        listed = models if isinstance(models, list | tuple) else [models]
+        named = [
+            (model if isinstance(model, str) else type(model).__name__, model) for model in listed
+        ]
+    names = [name for name, _ in named]
+    require(
+        names and len(set(names)) == len(names),
+        "models needs one or more, each with its own name: pass {name: model}.",
+    )
+    return [model if isinstance(model, str) else OwnModel(name, model) for name, model in named]

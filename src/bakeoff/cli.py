@@ -1,0 +1,159 @@
+"""The commands. Heavy imports wait until a command needs them."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bakeoff.errors import UserError, require
+
+SOME_JOBS_FAILED = 3
+# Hydra's own flags for looking at configs.
+HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc")
+TRAIN_HELP = """\
+examples:
+  python train.py model=llama_qlora
+  python train.py -m data=table data.path=FILE data.target=COLUMN model=lightgbm,llama_qlora
+  python train.py -m experiment=price
+  python train.py model=lightgbm --cfg job      show every setting
+
+groups:
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if argv[:1] == ["train"] and any(a.split("=")[0] in HYDRA_FLAGS for a in argv):
+            return _ask_hydra(argv[1:])
+        parser, commands = _parsers()
+        if argv[:1] and argv[0] in commands:
+            arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
+        else:
+            arguments = parser.parse_args(argv or ["--help"])
+        arguments.run(arguments)
+    except (UserError, OSError) as error:
+        from bakeoff.console import printable
+
+        sys.exit(f"Error: {printable(str(error))}")
+    except KeyboardInterrupt:
+        print("\nStopped. Finished runs and checkpoints are kept.", file=sys.stderr)
+        sys.exit(130)
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser("bakeoff", description="Is the LLM worth it on my data?")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    train = commands.add_parser(
+        "train",
+        help="train and score a model, or sweep several",
+        epilog=TRAIN_HELP + _groups(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    train.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    train.add_argument("-m", "--multirun", action="store_true", help="sweep every KEY=A,B,C")
+    train.add_argument("-cd", "--config-dir", metavar="FOLDER", help="your own config groups")
+    train.set_defaults(run=_train)
+
+    compare = commands.add_parser("compare", help="leaderboard and report.html from finished runs")
+    compare.add_argument("folders", nargs="*", metavar="FOLDER", help="default: outputs")
+    compare.add_argument("--metric", help="rank by this, not by the runs' own headline")
+    compare.add_argument("-o", "--output", type=Path, metavar="FILE", help="where the report goes")
+    compare.set_defaults(run=_compare)
+
+    predict = commands.add_parser("predict", help="score new rows with a saved run")
+    predict.add_argument("folder", metavar="RUN")
+    predict.add_argument("input", metavar="INPUT")
+    predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: CSV on stdout")
+    predict.add_argument("--checkpoint", metavar="NAME", help="use this one of RUN/checkpoints")
+    predict.add_argument("--trust", action="store_true", help="let the run load others' code")
+    predict.add_argument("--encoding", help="such as cp949")
+    predict.add_argument("--sheet", help="of a workbook")
+    predict.add_argument("--decimal", choices=["point", "comma"], help="where 1.299 is ambiguous")
+    predict.add_argument(
+        "--day-first", action=argparse.BooleanOptionalAction, help="where 03/04 is ambiguous"
+    )
+    predict.set_defaults(run=_predict)
+    return parser, commands.choices
+
+
+def _groups() -> str:
+    from importlib.resources import files
+    from textwrap import fill
+
+    lines = []
+    for group in ("model", "data", "trainer", "logger", "experiment"):
+        names = sorted(
+            file.name.removesuffix(".yaml") for file in (files("bakeoff.conf") / group).iterdir()
+        )
+        lines.append(
+            fill(", ".join(names), 90, initial_indent=f"  {group:12}", subsequent_indent=" " * 14)
+        )
+    return "\n".join(lines)
+
+
+def _ask_hydra(argv: list[str]) -> None:
+    import hydra
+
+    sys.argv[1:] = argv
+    hydra.main("pkg://bakeoff.conf", "config", version_base="1.3")(lambda config: None)()
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    from bakeoff.launch.plan import make_plan
+    from bakeoff.launch.sweep import carry_out
+
+    plan = make_plan(arguments.overrides, arguments.multirun, arguments.config_dir)
+    failures = carry_out(plan)
+    from bakeoff.reporting import terminal
+
+    if plan.sweep_folder and not plan.jobs[0].config["dry_run"]:
+        runs = [job.folder for job in plan.jobs if job.folder.finished]
+        _report([run.path for run in runs], None, plan.sweep_folder / "report.html", failures)
+        for line in terminal.tracker_lines(runs):
+            print(line)
+    elif plan.jobs[0].folder.finished:
+        print(terminal.summary(plan.jobs[0].folder))
+    if failures:
+        sys.exit(SOME_JOBS_FAILED)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    folders = [Path(folder).expanduser() for folder in arguments.folders or ["outputs"]]
+    home = folders[0] if len(folders) == 1 else Path()
+    report = arguments.output or home / "report.html"
+    require(report.suffix.lower() in (".html", ".htm"), f"--output {report} must end in .html.")
+    _report(folders, arguments.metric, report, [])
+
+
+def _report(folders: list[Path], metric: str | None, report: Path, failures: list[str]) -> None:
+    from bakeoff.reporting.leaderboard import Leaderboard
+
+    board = Leaderboard.of(folders, metric, failures)
+    print(board)
+    print(f"Report: {board.write_report(report)}")
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    from bakeoff.data.files.write import check_output, write_delimited, write_table
+    from bakeoff.launch.build import load_predictor
+    from bakeoff.run_folder import RunFolder
+
+    if output := arguments.output:
+        check_output(output)
+        needed = [Path(arguments.input), *RunFolder(arguments.folder).stored_files]
+        require(
+            output.resolve() not in [file.expanduser().resolve() for file in needed],
+            f"--output would overwrite {output}, which this command reads. Name another file.",
+        )
+    predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
+    reading = {
+        key: getattr(arguments, key) for key in ("encoding", "sheet", "decimal", "day_first")
+    }
+    table = predictor.predict(arguments.input, keep_inputs=True, **reading)
+    if output:
+        write_table(table, output)
+        print(f"Wrote {len(table):,} predictions to {output}", file=sys.stderr)
+    else:
+        write_delimited(table, sys.stdout, ",")

@@ -1,0 +1,100 @@
+"""Turns config into objects: a job's data and model, and a saved run's model."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from bakeoff.errors import UserError, require, suggest
+from bakeoff.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from bakeoff.predictor import Predictor
+
+OUR_MODELS = {
+    "bakeoff.models.classical.lightgbm_model.LightGBM",
+    "bakeoff.models.classical.naive.Column",
+    "bakeoff.models.classical.naive.Constant",
+    "bakeoff.models.classical.naive.Random",
+    "bakeoff.models.classical.sklearn_model.SklearnModel",
+    "bakeoff.models.classical.xgboost_model.XGBoost",
+    "bakeoff.models.llm.finetune.FineTunedLM",
+    "bakeoff.models.neural.linear_gd.LinearGD",
+    "bakeoff.models.neural.wide_deep.WideDeep",
+}
+
+
+def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
+    """Calls the config's `_target_`. `objects` replace settings, and never pass through Hydra."""
+    from hydra.errors import InstantiationException
+    from hydra.utils import instantiate
+
+    _look_in_working_folder()
+    try:
+        call = instantiate(dict(config), _convert_="all", _partial_=True)
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        message = str(cause).splitlines()[0]
+        raise UserError(
+            message if isinstance(cause, UserError) else f"{group} can't be built: {message}"
+        ) from error
+    try:
+        return call(**objects)
+    except TypeError as error:
+        if "keyword" not in str(error) and "required" not in str(error):
+            raise
+        raise UserError(f"{group} can't be built: {error}") from error
+
+
+def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
+    model = build("model", config) if instance is None else instance
+    if hasattr(model, "tasks"):
+        lacking = [name for name in ("fit", "predict", "save", "load") if not hasattr(model, name)]
+        require(not lacking, f"{type(model).__name__} lacks the methods {', '.join(lacking)}.")
+        return model
+    from bakeoff.models.classical.sklearn_model import SklearnModel
+
+    require(
+        hasattr(model, "get_params") and not isinstance(model, type),
+        f"{model!r} is neither an sklearn estimator nor an object with `tasks`, `fit`, "
+        "`predict`, `save` and `load`.",
+    )
+    return SklearnModel.around(model)
+
+
+def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "Predictor":
+    run = RunFolder(folder)
+    name = run.result["model_class"]
+    from bakeoff.models.storage import distrust
+    from bakeoff.predictor import Predictor
+
+    require(trust or name in OUR_MODELS, distrust(run.path, name))
+    if trust:
+        _look_in_working_folder()
+    with run.reading("model"):
+        if name in OUR_MODELS:
+            model = object.__new__(resolve_name(name))
+            model.load(run.model, trust)
+        else:
+            config = run.config["model"]
+            model = (
+                build("model", config)
+                if "_target_" in config
+                else object.__new__(resolve_name(name))
+            )
+            model.load(run.model)
+        if checkpoint is not None:
+            saved = {file.stem: file for file in sorted(run.checkpoints.glob("*.safetensors"))}
+            require(saved and hasattr(model, "restore"), f"{run.path} has no checkpoints.")
+            stem = Path(checkpoint).stem
+            require(stem in saved, f"{run.path} has no checkpoint {stem!r}. {suggest(stem, saved)}")
+            model.restore(saved[stem])
+    return Predictor(run, model)
+
+
+def _look_in_working_folder() -> None:
+    """As `python train.py` would, so that the `bakeoff` command finds the user's own classes."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())

@@ -1,0 +1,59 @@
+"""Reads `key=value` arguments. Hydra's grammar, but a name may hold any character."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from bakeoff.errors import require
+
+# These hold one name as typed, even if it looks like a number or a list.
+NAMES = re.compile(
+    r"data\.(\w*path|target|group|time|sheet|positive)|model\.(column|base|question)|hydra\..*dir"
+)
+
+
+@dataclass(frozen=True)
+class Override:
+    """More than one value is a sweep. `add` is Hydra's `+`: the key need not exist."""
+
+    key: str
+    values: list[Any]
+    add: bool = False
+
+
+def parse_override(argument: str, multirun: bool, loader: Any = None) -> Override:
+    key, equals, text = argument.partition("=")
+    if key.startswith("~"):
+        return Override(key[1:], [None])
+    require(
+        equals and key,
+        f"{argument!r} is not an override. Write KEY=VALUE, with quotes around it if it has spaces.",
+    )
+    add, key = key.startswith("+"), key.lstrip("+")
+    is_name = NAMES.fullmatch(key) and not text.startswith(("'", '"', "${")) and text != "null"
+    if is_name:
+        whole = not multirun or "," not in text or Path(text).exists() or key.startswith("hydra.")
+        return Override(key, [text] if whole else text.split(","), add)
+    values = _values(key, text, OverridesParser.create(loader))
+    require(
+        multirun or len(values) == 1,
+        f"{argument} has several values. Add -m to sweep them, or write a list: '{key}=[{text}]'.",
+    )
+    return Override(key, values, add)
+
+
+def _values(key: str, text: str, parser: OverridesParser) -> list[Any]:
+    try:
+        parsed = parser.parse_override(f"{key if key.isidentifier() else 'key'}={text}")
+        if not parsed.is_sweep_override():
+            return [parsed.value()]
+        return [parser.parse_override(f"key={v}").value() for v in parsed.sweep_string_iterator()]
+    except HydraException:
+        # Such as [Price (INR),città], which Hydra takes only in quotes.
+        if text.startswith("[") and text.endswith("]"):
+            return [[item.strip().strip("'\"") for item in text[1:-1].split(",")]]
+        return [text]

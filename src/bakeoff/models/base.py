@@ -1,0 +1,36 @@
+"""What a model is, and what a run gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import pandas as pd
+
+from bakeoff.schema import Split, Task
+
+if TYPE_CHECKING:
+    from bakeoff.training.context import FitContext
+
+
+class Model(Protocol):
+    """A model may also have:
+
+    - `check(context)`: refuses bad settings and downloads what it needs, before the clock starts;
+    - `variant`: text that tells it from others of its name, such as an LLM's base;
+    - `restore(checkpoint)`: takes the weights of one of its checkpoints.
+    """
+
+    @property
+    def tasks(self) -> Sequence[Task]: ...
+
+    def fit(self, train: Split, val: Split, context: FitContext) -> None: ...
+
+    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """`schema.outputs` on the inputs' index. A row of NaN gets the schema's fallback."""
+        ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def load(self, folder: Path) -> None: ...

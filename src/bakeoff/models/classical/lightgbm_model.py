@@ -1,0 +1,73 @@
+"""`model=lightgbm`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import joblib
+import lightgbm
+import numpy as np
+
+from bakeoff.models.classical.boosting import Boosting, Rows
+from bakeoff.schema import Task
+from bakeoff.training.context import FitContext
+
+BOOSTER = "lightgbm.txt"
+OBJECTIVES = {Task.REGRESSION: "l2", Task.BINARY: "binary", Task.MULTICLASS: "multiclass"}
+ALIASES = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+
+
+class LightGBM(Boosting):
+    library_error = lightgbm.basic.LightGBMError
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        (folder / BOOSTER).write_text(self._booster.model_to_string(), "utf-8")
+
+    def load(self, folder: Path, trust: bool = False) -> None:
+        super().load(folder, trust)
+        self._booster = lightgbm.Booster(model_str=(folder / BOOSTER).read_text("utf-8"))
+
+    def _known_parameters(self) -> set[str]:
+        return {alias for aliases in ALIASES.values() for alias in aliases}
+
+    def _grow(
+        self, train: Rows, val: Rows, categorical: range, context: FitContext
+    ) -> Iterator[np.ndarray]:
+        task = self.schema.task
+        parameters = {
+            "objective": OBJECTIVES[task],
+            "num_class": len(self.schema.classes) if task is Task.MULTICLASS else 1,
+            "min_data_in_leaf": int(np.clip(len(train.y) // 20, 1, 20)),
+            "seed": context.seed,
+            "num_threads": joblib.cpu_count(),
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        # Under one name each, so that an alias typed by the user replaces the YAML's setting.
+        main = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
+        parameters |= {main[name]: value for name, value in self._parameters.items()}
+        rows = lightgbm.Dataset(*train, categorical_feature=list(categorical), params=parameters)
+        self._booster = lightgbm.Booster(parameters, rows)
+        self._booster.add_valid(rows.create_valid(*val), "val")
+        seen = []
+
+        def watch(predictions: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            seen.append(predictions)
+            return "", 0.0, False
+
+        for _ in range(self._rounds):
+            self._booster.update()
+            self._booster.eval_valid(watch)
+            yield seen.pop()
+
+    def _train_loss(self) -> float:
+        return self._booster.eval_train()[0][2]
+
+    def _keep(self, rounds: int, width: int) -> np.ndarray:
+        self._booster = lightgbm.Booster(model_str=self._booster.model_to_string(rounds))
+        return self._booster.feature_importance("gain")
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self._booster.predict(x, num_threads=joblib.cpu_count()))

@@ -1,0 +1,126 @@
+"""Finds a base model, on the Hub or in a folder, and loads it."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+from huggingface_hub import errors
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+
+from bakeoff.errors import UserError, require
+from bakeoff.training.devices import Hardware
+
+# Where `kernels` can be imported, bitsandbytes downloads code from the Hub that we never run.
+sys.modules.setdefault("kernels", None)  # type: ignore[arg-type]
+import bitsandbytes  # noqa: E402
+
+if sys.modules["kernels"] is None:
+    del sys.modules["kernels"]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+LARGE, SMALL = "meta-llama/Llama-3.1-8B", "HuggingFaceTB/SmolLM2-135M"
+# The GPU memory that LARGE trains in with checkpointed blocks, by whether it is quantised.
+LARGE_NEEDS_GB = {True: 14, False: 23}
+FILES = ["*.safetensors", "*.json", "*.txt", "*.model", "*.tiktoken"]
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    # The Hub commit, so that saved adapters always meet the weights they were trained on.
+    revision: str | None
+    folder: Path
+
+
+def default_base(device: torch.device, quantised: bool) -> str:
+    gpu_gb = torch.cuda.mem_get_info(device)[0] / 1e9 if device.type == "cuda" else 0
+    return LARGE if gpu_gb >= LARGE_NEEDS_GB[quantised] else SMALL
+
+
+def fetch_base(name: str, revision: str | None) -> Base:
+    if (folder := Path(name).expanduser()).is_dir():
+        base = Base(str(folder.absolute()), None, folder)
+    else:
+        require(
+            not name.startswith((".", "~")) and not folder.is_absolute(),
+            f"model.base: there is no folder {name}.",
+        )
+        folder = _download(name, revision)
+        base = Base(name, folder.name, folder)
+    require(
+        (folder / "config.json").is_file() and any(folder.glob("*.safetensors")),
+        f"model.base={name} has no config.json with .safetensors weights. "
+        "Name a causal language model saved by transformers.",
+    )
+    try:
+        kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"model.base={name} can't be opened: {str(error).splitlines()[0]}"
+        ) from error
+    architectures = AutoConfig.from_pretrained(folder).architectures or ["ForCausalLM"]
+    require(
+        kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        and any(word in architectures[0] for word in ("CausalLM", "LMHead", "Generation")),
+        f"model.base={name} is a {architectures[0]}, not a causal language model such as {SMALL}.",
+    )
+    return base
+
+
+def load_tokenizer(base: Base) -> Any:
+    # A row that spells out "<|endoftext|>" stays text.
+    return AutoTokenizer.from_pretrained(
+        base.folder, split_special_tokens=True, trust_remote_code=False
+    )
+
+
+def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
+    nf4 = BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=hardware.dtype,
+    )
+    network = AutoModelForCausalLM.from_pretrained(
+        base.folder,
+        quantization_config=nf4 if quantised else None,
+        dtype=hardware.dtype,
+        device_map={"": hardware.device},
+        use_safetensors=True,
+        trust_remote_code=False,
+    )
+    for layer in network.modules():
+        if isinstance(layer, bitsandbytes.nn.Linear4bit):
+            # Or the first validation pass repacks the weights, and later gradients are wrong.
+            layer.support_avx512bf16_for_cpu = False
+    return network.requires_grad_(False)
+
+
+def _download(name: str, revision: str | None) -> Path:
+    try:
+        return Path(
+            huggingface_hub.snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=FILES,
+                ignore_patterns=["*/*", "consolidated*"],
+            )
+        )
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"{name} is gated. Accept its licence at https://huggingface.co/{name}, then run "
+            f"`hf auth login` or set HF_TOKEN. Or use an open base: model.base={SMALL}."
+        ) from error
+    except Exception as error:  # the Hub's client raises its transport's errors too
+        raise UserError(
+            f"Can't fetch model.base={name} from the Hugging Face Hub ({type(error).__name__}). "
+            "Check the name and your connection, run `hf auth login` if it is private, "
+            "or give a local folder."
+        ) from error

@@ -1,0 +1,54 @@
+"""Saves a model's fitted state with skops, which runs no code of the file's choosing on loading."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bakeoff.errors import examples, require
+from bakeoff.schema import Schema
+
+STATE = "state.skops"
+TRUSTED = {
+    "bakeoff.features.attributes.Attributes",
+    "bakeoff.features.feature_columns.FeatureColumns",
+    "bakeoff.features.ngrams.WordNgrams",
+    "bakeoff.features.products.ProductFacts",
+    "bakeoff.features.scales.TargetScale",
+    "bakeoff.features.standardised.Scaler",
+    "bakeoff.features.standardised.Standardised",
+    "bakeoff.features.standardised.WordsAndColumns",
+    "bakeoff.features.text_score.TextScore",
+    "bakeoff.features.word2vec.MeanWord2Vec",
+    "numpy.dtype",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.tree._tree.Tree",
+}
+
+
+class Stored:
+    """`save` and `load` for every attribute whose name has no leading underscore."""
+
+    schema: Schema
+
+    def save(self, folder: Path) -> None:
+        import skops.io
+
+        state: dict[str, Any] = {k: v for k, v in vars(self).items() if not k.startswith("_")}
+        skops.io.dump(state | {"schema": json.dumps(self.schema.to_dict())}, folder / STATE)
+
+    def load(self, folder: Path, trust: bool = False) -> None:
+        import skops.io
+
+        types = skops.io.get_untrusted_types(file=folder / STATE)
+        foreign = sorted(set(types) - TRUSTED)
+        require(trust or not foreign, distrust(folder.parent, examples(foreign)))
+        state = skops.io.load(folder / STATE, trusted=types)
+        vars(self).update(state, schema=Schema.from_dict(json.loads(state["schema"])))
+
+
+def distrust(run: Path, code: str) -> str:
+    return (
+        f"Loading {run} would run code that is not bakeoff's: {code}. "
+        "If you trust whoever made this run, add --trust (in Python, trust=True)."
+    )

@@ -1,0 +1,66 @@
+"""A saved model, scoring new rows with the reader that training used."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bakeoff.console import say
+from bakeoff.data.cells.columns import given_spelling, type_columns
+from bakeoff.data.files.read import Source, read_table
+from bakeoff.data.frames import as_frame
+from bakeoff.data.labelled import with_columns
+from bakeoff.models.base import Model
+from bakeoff.run_folder import RunFolder
+from bakeoff.tasks.scoring import Scoring
+
+
+@dataclass(frozen=True)
+class Predictor:
+    run: RunFolder
+    model: Model
+
+    def predict(
+        self,
+        source: Source | ArrayLike,
+        *,
+        keep_inputs: bool = False,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+    ) -> pd.DataFrame:
+        """A row for each of a DataFrame's, an array's or a file's: `prediction`, and for classes
+        `probability_<class>`. With `keep_inputs`, after the source's own columns as typed."""
+        schema = self.run.schema
+        roles = schema.columns
+        if getattr(self.model, "reads_prediction_columns", False):
+            roles = dict(list(schema.prediction_columns.items())[:1])
+        source = source if isinstance(source, Source) else as_frame(source)
+        table = read_table(source, list(roles), encoding, sheet)
+        given = given_spelling(decimal, day_first)
+        typed = type_columns(
+            with_columns(table, list(roles)), roles, schema.missing, given, schema.spelling
+        )
+        for note in typed.notes():
+            say(note)
+
+        inputs = typed.columns
+        predicted = Scoring(schema).finish(self.model.predict(inputs), inputs.index)
+        if failed := predicted.fallback.sum():
+            say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")
+        else:
+            predicted = predicted.drop(columns="fallback")
+        if keep_inputs:
+            predicted = pd.concat([_renamed_apart(table.cells, predicted), predicted], axis=1)
+        return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
+
+
+def _renamed_apart(cells: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """An earlier `prediction` column is kept, as `input_prediction`."""
+    for name in predicted.columns.intersection(cells.columns):
+        spare = f"input_{name}"
+        while spare in cells:
+            spare = f"input_{spare}"
+        cells = cells.rename(columns={name: spare})
+    return cells

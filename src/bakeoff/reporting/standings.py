@@ -1,0 +1,134 @@
+"""Ranks the runs that share test rows. Validation chooses a model's settings; seeds are pooled."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bakeoff.errors import require
+from bakeoff.evaluation.intervals import interval, paired_margins
+from bakeoff.run_folder import RunFolder
+from bakeoff.tasks.metric import Estimate, average
+from bakeoff.tasks.scoring import Scoring
+
+# These change no prediction, or are told by the fingerprints and the label.
+NOT_SETTINGS = (
+    *("seed", "logger.", "rates.", "dry_run", "trainer.checkpoint_every", "trainer.compile"),
+    *("data.path", "data.test_path", "data.val_path", "data.hit_absolute", "data._target_"),
+    *("data.encoding", "data.sheet", "data.target", "model.base", "model.column."),
+)
+
+
+@dataclass
+class Entry:
+    """One model with one set of settings, over one or more seeds."""
+
+    label: str
+    settings: dict[str, Any]
+    runs: list[RunFolder]
+    # The settings in which it differs from others of its model.
+    varied: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.label, *(f"{key}={value}" for key, value in self.varied.items())])
+
+    def mean(self, section: str, key: str) -> float:
+        return float(np.mean([run.result[section].get(key, np.nan) for run in self.runs]))
+
+
+@dataclass(frozen=True)
+class Standing:
+    entry: Entry
+    value: float
+    low: float
+    high: float
+    # How much worse than the leader it is, and the ± on that.
+    behind: float
+    margin: float
+
+
+@dataclass(frozen=True)
+class Contest:
+    metric: str
+    higher_is_better: bool
+    standings: list[Standing]
+    # Settings that lost on validation, best first.
+    passed_over: list[Entry]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.standings[0].entry.runs[0].result
+
+
+def rank(runs: list[RunFolder], metric: str | None) -> Contest:
+    scoring = Scoring(runs[0].schema, runs[0].result["hit_absolute"])
+    usual = Counter(run.result["metric"] for run in runs).most_common(1)[0][0]
+    metric = scoring.headline(metric or usual)
+    measure = scoring.metrics[metric]
+
+    chosen, passed_over = [], []
+    for rivals in _rivals(runs):
+        rivals.sort(
+            key=lambda e: np.nan_to_num(measure.sign * e.mean("val_metrics", metric), nan=np.inf)
+        )
+        chosen.append(rivals[0])
+        passed_over += rivals[1:]
+
+    estimates: list[Estimate] = []
+    units = None
+    for entry in chosen:
+        tests = [run.predictions() for run in entry.runs]
+        estimates.append(average([scoring.estimate(metric, rows) for rows in tests]))
+        # Should the runs disagree on which rows belong together, the warier view holds.
+        units = min((u for u in (units, tests[0].unit) if u is not None), key=lambda u: u.nunique())
+    assert units is not None
+    require(
+        all(np.isfinite(estimate.value) for estimate in estimates),
+        f"{metric} is undefined on the test rows of {runs[0].path}. Choose another metric.",
+    )
+    margins = paired_margins(estimates, units.to_numpy())
+    losses = [measure.sign * estimate.value for estimate in estimates]
+    order = np.argsort(losses, kind="stable")
+    standings = [
+        Standing(
+            chosen[i],
+            estimates[i].value,
+            *interval(estimates[i], measure, units.to_numpy()),
+            behind=losses[i] - losses[order[0]],
+            margin=float(margins[i, order[0]]),
+        )
+        for i in order
+    ]
+    return Contest(metric, measure.higher_is_better, standings, passed_over)
+
+
+def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
+    """The entries of each model that were validated on the same rows."""
+    entries: dict[tuple[str, str, str], Entry] = {}
+    for run in runs:
+        settings = {k: v for k, v in _flat(run.config) if not f"{k}.".startswith(NOT_SETTINGS)}
+        settings["metric"] = run.result["metric"]
+        settings["training data"] = run.result["train_fingerprint"][:6]
+        key = run.result["label"], run.result["val_fingerprint"], repr(sorted(settings.items()))
+        entries.setdefault(key, Entry(key[0], settings, [])).runs.append(run)
+
+    families = defaultdict(list)
+    for (label, validation, _), entry in entries.items():
+        families[label, validation].append(entry)
+        others = [other.settings for other in entries.values() if other.label == label]
+        differs = {k: v for k, v in entry.settings.items() if any(o.get(k) != v for o in others)}
+        if len(differs) > 1:
+            differs.pop("training data", None)
+        entry.varied = {key.removeprefix("model."): value for key, value in differs.items()}
+    yield from families.values()
+
+
+def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

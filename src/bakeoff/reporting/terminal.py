@@ -1,0 +1,98 @@
+"""Results as plain text."""
+
+import io
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from bakeoff.console import printable
+from bakeoff.reporting import wording
+from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.wording import dollars, duration, figure
+from bakeoff.run_folder import RunFolder
+
+MOST_LINES = 30
+
+
+def leaderboard(contests: Sequence[Contest], problems: Sequence[str]) -> str:
+    parts = []
+    for contest in contests:
+        parts += ["", wording.title(contest), _table(*wording.table(contest))]
+        if contest.passed_over:
+            parts += ["", _table(*wording.passed_over(contest)), ""]
+        parts += [*filter(None, [wording.conclusion(contest)]), *wording.notes(contest)]
+    return printable("\n".join([*parts, *problems]))
+
+
+def headline(result: Mapping[str, Any]) -> str:
+    """By validation, as a sweep's jobs may be settings to choose among."""
+    metric, seconds = result["metric"], result["cost"]["fit_seconds"]
+    value = figure(result["val_metrics"].get(metric, float("nan")))
+    return f"validation {metric} {value}, fitted in {duration(seconds)}"
+
+
+def summary(run: RunFolder) -> str:
+    result, cost, details = run.result, run.result["cost"], run.result["details"]
+    parts = [
+        f"\n{result['label']} on {result['rows']['test']:,} test rows of {result['data']}"
+        + " (synthetic)" * result["synthetic"],
+        _table(*wording.scores(result)),
+        *wording.caveats(result, result["metric"]),
+    ]
+    if bands := result.get("hit_bands"):
+        parts.append("Hits: " + ", ".join(f"{share:.0%} {name}" for name, share in bands.items()))
+    if "coefficients" in details:
+        parts += ["", _table(*wording.coefficients(result))]
+    if result["worst_misses"]:
+        parts += ["", _table(*wording.misses(result, 5))]
+    parts += [
+        f"\nFit: {duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}. 1,000 predictions: "
+        f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}. "
+        f"Peak memory: {cost['peak_memory_gb']:.1f} GB. On {wording.machine(result['hardware'])}.",
+        *tracker_lines([run]),
+        f"Run: {run.path}",
+    ]
+    return printable("\n".join(parts))
+
+
+def tracker_lines(runs: Sequence[RunFolder]) -> list[str]:
+    addresses = [address for run in runs if (address := run.result["tracker"])]
+    offline = [address for address in addresses if not address.startswith("http")]
+    lines = [f"W&B: {address}" for address in addresses if address not in offline]
+    if offline:
+        several = shlex.quote(str(runs[0].path.parent)) + "/*/wandb/offline-run-*"
+        folders = shlex.quote(offline[0]) if len(offline) == 1 else several
+        lines.append(f"W&B ran offline. To upload, run `wandb login`, then: wandb sync {folders}")
+    return lines
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    table = Table(
+        box=box.ASCII2 if "utf" not in (sys.stdout.encoding or "").lower() else box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, 1, 0, 0),
+    )
+    for i, name in enumerate(header):
+        table.add_column(name, justify="right" if i else "left", overflow="fold")
+    for row in rows[:MOST_LINES] if header[0] != "model" else rows:
+        table.add_row(*map(printable, row))
+    if len(rows) > table.row_count:
+        table.add_row(f"and {len(rows) - table.row_count:,} more")
+    text, width = io.StringIO(), shutil.get_terminal_size((160, 24)).columns
+    Console(
+        file=text,
+        width=width,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        force_jupyter=False,
+        color_system=None,
+    ).print(table)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

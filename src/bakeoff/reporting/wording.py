@@ -1,0 +1,175 @@
+"""A contest as cells and sentences, the same in the terminal and on the page."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from bakeoff.reporting.standings import Contest, Standing
+
+
+def figure(value: float, like: float | None = None) -> str:
+    """To four significant digits of `like`, so that a column's decimals line up."""
+    if not math.isfinite(value):
+        return "-"
+    size = abs(value if like is None else like) or 1
+    decimals = 3 - math.floor(math.log10(size))
+    return f"{value:,.{max(decimals, 0)}f}" if decimals < 9 else f"{value:.3g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+    if seconds < 0.1:
+        return f"{max(seconds * 1000, 1):.0f} ms"
+    return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+
+
+def dollars(amount: float) -> str:
+    if amount < 0.0001:
+        return "<$0.0001" if amount else "$0"
+    return f"${amount:,.{2 if amount >= 0.1 else 4}f}"
+
+
+def machine(hardware: Mapping[str, Any]) -> str:
+    return hardware["gpu"] or f"{hardware['cores']} cores of {hardware['cpu']}"
+
+
+def title(contest: Contest) -> str:
+    facts = contest.facts
+    return (
+        f"{facts['schema']['target']} in {facts['data']}{' (synthetic)' * facts['synthetic']}: "
+        f"{facts['rows']['test']:,} test rows, {contest.metric} "
+        f"({'higher' if contest.higher_is_better else 'lower'} is better)"
+    )
+
+
+def table(contest: Contest) -> tuple[list[str], list[list[str]]]:
+    header = [
+        "model",
+        contest.metric,
+        "95% interval",
+        "behind leader",
+        "fit",
+        "1,000 rows",
+        "memory",
+    ]
+    like, rows = _scale(contest), []
+    for standing in contest.standings:
+        entry = standing.entry
+        cost = {key: entry.mean("cost", key) for key in entry.runs[0].result["cost"]}
+        gap = f"{figure(standing.behind, like)} ± {figure(standing.margin, like)}"
+        rows.append(
+            [
+                entry.name + (f", mean of {len(entry.runs)} runs" if len(entry.runs) > 1 else ""),
+                figure(standing.value, like),
+                f"{figure(standing.low, like)} to {figure(standing.high, like)}",
+                "leader" if standing is contest.standings[0] else gap,
+                f"{duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}",
+                f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}",
+                f"{cost['peak_memory_gb']:.1f} GB",
+            ]
+        )
+    return header, rows
+
+
+def passed_over(contest: Contest) -> tuple[list[str], list[list[str]]]:
+    """Validation scores alone: showing their test scores would invite choosing by them."""
+    labels = {entry.label for entry in contest.passed_over}
+    chosen = [s.entry for s in contest.standings if s.entry.label in labels]
+    rows = [
+        [
+            entry.name + " (chosen)" * (i < len(chosen)),
+            figure(entry.mean("val_metrics", contest.metric), _scale(contest)),
+        ]
+        for i, entry in enumerate([*chosen, *contest.passed_over])
+    ]
+    return ["settings tried", f"validation {contest.metric}"], rows
+
+
+def conclusion(contest: Contest) -> str:
+    leader, *others = contest.standings
+    if not others:
+        return ""
+    like, close = _scale(contest), [s for s in others if s.behind <= s.margin]
+    if not close:
+        return f"{leader.entry.name} leads, and every other model is shown to be worse."
+    return (
+        f"{leader.entry.name} leads, but not surely. "
+        + " ".join(
+            f"{s.entry.name} is not shown to be worse; it could be behind by up to "
+            f"{figure(s.behind + s.margin, like)}{_rows_to_settle(s, contest)}."
+            for s in close[:3]
+        )
+        + (f" Nor are {len(close) - 3} more." if len(close) > 3 else "")
+    )
+
+
+def notes(contest: Contest) -> list[str]:
+    found = []
+    for standing in contest.standings:
+        found += [
+            f"{standing.entry.name}: {note}"
+            for note in caveats(standing.entry.runs[0].result, contest.metric)
+        ]
+    results = [run.result for s in contest.standings for run in s.entry.runs]
+    places = {
+        f"{machine(r['hardware'])} at {dollars(r['cost']['usd_per_hour'])} an hour" for r in results
+    }
+    paired = "The ± is paired, and holds for all pairs at once. " * (len(contest.standings) > 1)
+    return [*found, f"{paired}Costs: {'; '.join(sorted(places))}."]
+
+
+def caveats(result: Mapping[str, Any], metric: str) -> list[str]:
+    found = []
+    if failed := result["fallback_rows"]:
+        fallback = "class shares" if result["schema"]["classes"] else "median"
+        found.append(f"{failed:,} test rows had no answer and got the training {fallback}.")
+    if overlap := result.get("overlap"):
+        without = figure(overlap["metrics_without"].get(metric, math.nan))
+        found.append(
+            f"{metric} is {without} without the {overlap['rows']:,} test rows seen in training."
+        )
+    return found
+
+
+def _scale(contest: Contest) -> float:
+    value = abs(contest.standings[0].value) or max(abs(s.value) for s in contest.standings)
+    return min(max(value, 0.1), 0.9) if contest.higher_is_better else value
+
+
+def _rows_to_settle(standing: Standing, contest: Contest) -> str:
+    if standing.behind <= standing.margin / 10:
+        return ""
+    rows = contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
+    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
+    return (
+        f", and about {math.ceil(rows / step) * step:,} test rows would show a gap of today's size"
+    )
+
+
+def misses(result: Mapping[str, Any], most: int) -> tuple[list[str], list[list[str]]]:
+    def cell(value: Any) -> str:
+        return figure(value) if isinstance(value, float) else str(value)
+
+    keys = ("input", "row", "truth", "prediction")
+    rows = [[cell(miss[key]) for key in keys] for miss in result["worst_misses"][:most]]
+    return ["worst misses", *keys[1:]], rows
+
+
+def scores(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [
+            name,
+            figure(value),
+            " to ".join(figure(end, value) for end in result["intervals"][name]),
+            figure(result["val_metrics"].get(name, math.nan), value),
+        ]
+        for name, value in result["metrics"].items()
+    ]
+    return ["metric", "test", "95% interval", "validation"], rows
+
+
+def coefficients(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    details = result["details"]
+    terms = [("(intercept)", details["intercept"]), *details["coefficients"].items()]
+    return ["column", "coefficient"], [[name, f"{value:.6g}"] for name, value in terms]

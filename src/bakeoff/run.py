@@ -1,0 +1,115 @@
+"""One run, top to bottom: fit, save, predict, evaluate, store."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from bakeoff.errors import require
+from bakeoff.evaluation import cost
+from bakeoff.evaluation.evaluator import Evaluator
+from bakeoff.evaluation.trackers import Tracker
+from bakeoff.models.base import Model
+from bakeoff.run_folder import RunFolder
+from bakeoff.schema import Dataset, Split
+from bakeoff.training.context import FitContext, TrainerSettings
+
+
+@dataclass
+class Run:
+    name: str
+    data_name: str
+    group: str | None
+    config: Mapping[str, Any]
+    folder: RunFolder
+    dataset: Dataset
+    model: Model
+    tracker: Tracker
+    trainer: TrainerSettings
+
+    def check(self) -> None:
+        """Everything that can be refused before training, and any download."""
+        schema, config = self.dataset.schema, self.config
+        self.evaluator = Evaluator(self.dataset, config["metric"], self.tracker)
+        self.context = FitContext(
+            schema=schema,
+            metric=self.evaluator.metric,
+            seed=config["seed"],
+            checkpoints=self.folder.checkpoints,
+            trainer=self.trainer,
+            evaluator=self.evaluator,
+        )
+        require(
+            schema.columns or self._sees_predictions,
+            f"No column is left to predict {schema.target!r} from.",
+        )
+        if check := getattr(self.model, "check", None):
+            check(self.context)
+
+    @property
+    def label(self) -> str:
+        variant = getattr(self.model, "variant", None)
+        return f"{self.name} ({variant})" if variant else self.name
+
+    def execute(self) -> None:
+        """After `check` and `folder.begin`."""
+        self.tracker.start(self.label, self.group, self.config, self.folder.path)
+        try:
+            self._fit_and_score()
+        finally:
+            self.tracker.finish(self.folder.finished)
+
+    def _fit_and_score(self) -> None:
+        dataset, evaluator, context = self.dataset, self.evaluator, self.context
+        train, val, test = map(self._visible, (dataset.train, dataset.val, dataset.test))
+
+        start = time.perf_counter()
+        self.model.fit(train, val, context)
+        fit_seconds = time.perf_counter() - start
+        self.folder.model.mkdir()
+        self.model.save(self.folder.model)
+
+        start = time.perf_counter()
+        predicted = self.model.predict(test.inputs)
+        predict_seconds = time.perf_counter() - start
+        test_rows = evaluator.rows(test, predicted)
+        val_rows = evaluator.rows(val, self.model.predict(val.inputs))
+
+        measured = cost.measure_cost(fit_seconds, predict_seconds, len(test), self.config["rates"])
+        result = {
+            "model": self.name,
+            "label": self.label,
+            "data": self.data_name,
+            "synthetic": dataset.synthetic,
+            "task": dataset.schema.task,
+            "rows": {"train": len(train), "val": len(val), "test": len(test)},
+            **evaluator.score(test_rows, val_rows),
+            "hit_absolute": dataset.hit_absolute,
+            "cost": measured | context.cost,
+            "details": context.details,
+            "fingerprint": dataset.fingerprint,
+            "val_fingerprint": dataset.val_fingerprint,
+            "train_fingerprint": dataset.train_fingerprint,
+            "model_class": f"{type(self.model).__module__}.{type(self.model).__qualname__}",
+            "tracker": self.tracker.address,
+            "versions": cost.versions(),
+            "hardware": cost.hardware(),
+            "schema": dataset.schema.to_dict(),
+        }
+        title = f"{self.label} on {self.data_name}{' (synthetic)' * dataset.synthetic}"
+        importance = context.details.get("importance", {})
+        charts = evaluator.draw(test_rows, title, importance, self.folder.charts)
+        rows = pd.concat([test_rows.assign(split="test"), val_rows.assign(split="val")])
+        self.folder.finish(result, rows)
+        evaluator.log_results(result, test_rows, charts)
+
+    @property
+    def _sees_predictions(self) -> bool:
+        return getattr(self.model, "reads_prediction_columns", False)
+
+    def _visible(self, split: Split) -> Split:
+        if self._sees_predictions:
+            return split
+        return replace(split, inputs=split.inputs[list(self.dataset.schema.columns)])
