@@ -86,7 +86,8 @@ def _lines(inputs: pd.DataFrame, schema: Schema, fields: list[Field]) -> list[li
             lines.append(column.tolist())
         else:
             cells = [_cell(value) for value in column.tolist()]
-            lines.append([f"{name}: {cell}" if cell else "" for cell in cells])
+            # Spaces for underscores: the same words in half the tokens.
+            lines.append([f"{name}: {cell}".replace("_", " ") if cell else "" for cell in cells])
     return lines
 
 

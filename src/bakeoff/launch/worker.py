@@ -1,6 +1,5 @@
 """What happens inside a job's process."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
     reasons: list[str | None] = []
     for job, dataset in jobs:
         try:
-            _checked_run(job, dataset, None)
+            checked_run(job, dataset, None)
             reasons.append(None)
         except UserError as error:
             reasons.append(str(error))
@@ -26,7 +25,7 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
 
 
 def run_job(job: Job, dataset: Dataset, group: str | None) -> None:
-    run = _checked_run(job, dataset, group)
+    run = checked_run(job, dataset, group)
     with _explained(""):
         job.folder.begin(job.config)
         send_chatter_to(job.folder.log)
@@ -34,8 +33,7 @@ def run_job(job: Job, dataset: Dataset, group: str | None) -> None:
         run.execute()
 
 
-def _checked_run(job: Job, dataset: Dataset, group: str | None) -> Run:
-    logging.disable(logging.WARNING)
+def checked_run(job: Job, dataset: Dataset, group: str | None) -> Run:
     with warnings.catch_warnings(action="ignore"), _explained(""):
         model = build_model(job.config["model"], job.objects.get("model"))
         task = dataset.schema.task

@@ -1,0 +1,56 @@
+"""Real parts at tiny sizes. No test reaches the Hub or W&B."""
+
+import os
+import tempfile
+
+_home = tempfile.TemporaryDirectory()
+os.environ.update(
+    HF_HUB_OFFLINE="1",
+    WANDB_MODE="offline",
+    WANDB_ERROR_REPORTING="false",
+    WANDB_DATA_DIR=_home.name,
+    WANDB_CACHE_DIR=_home.name,
+    WANDB_CONFIG_DIR=_home.name,
+)
+os.environ.pop("WANDB_API_KEY", None)
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    from support import save_tiny_base
+
+    return save_tiny_base(tmp_path_factory.mktemp("bases") / "tiny-llama", "llama")
+
+
+@pytest.fixture(scope="session")
+def products():
+    from bakeoff.data.builtin import demo_products
+
+    return demo_products(300)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path`, with its jobs in real processes."""
+    from support import Outcome
+
+    from bakeoff.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        code, error = 0, ""
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code, error = (1, stop.code) if isinstance(stop.code, str) else (stop.code, "")
+        out, err = capsys.readouterr()
+        return Outcome(code, out, err + error)
+
+    return run

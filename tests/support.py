@@ -1,0 +1,83 @@
+"""Helpers that several test files share."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"The real data set {name} is not in ../shared/data.")
+    return path
+
+
+def result_of(folder):
+    return json.loads((Path(folder) / "result.json").read_text())
+
+
+def make_run(folder, *overrides, frame=None):
+    """A checked run in this process, built as the entry point builds it."""
+    from bakeoff.launch.build import build
+    from bakeoff.launch.plan import make_plan
+    from bakeoff.launch.worker import checked_run
+
+    source = [] if frame is None else ["data=table"]
+    plan = make_plan(["logger=none", f"hydra.run.dir={folder}", *source, *overrides], False)
+    (job,) = plan.jobs
+    dataset = build("data", job.config["data"], **({} if frame is None else {"path": frame}))
+    return checked_run(job, dataset, None)
+
+
+def fitted(folder, *overrides, frame=None):
+    run = make_run(folder, *overrides, frame=frame)
+    run.folder.begin(run.config)
+    run.model.fit(run.dataset.train, run.dataset.val, run.context)
+    return run
+
+
+def save_tiny_base(folder, kind):
+    """A two-layer model with random weights, and a tokenizer trained on the demo's words."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+
+    from bakeoff.data.builtin import demo_products
+
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [pre_tokenizers.Digits(True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
+    )
+    tokenizer.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=700,
+        special_tokens=["<|end|>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    question = (
+        "How much does this cost to the nearest dollar?\n\nPrice is $ What is the returned of"
+    )
+    rows = [f"{question} {' '.join(map(str, row))}" for row in demo_products(200).to_numpy()]
+    tokenizer.train_from_iterator(rows, trainer)
+    fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<|end|>")
+    fast.save_pretrained(folder)
+
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    if kind != "gpt2":
+        sizes |= {"intermediate_size": 128, "num_key_value_heads": 2, "head_dim": 16}
+    tokens = {"vocab_size": len(fast), "bos_token_id": 0, "eos_token_id": 0, "pad_token_id": None}
+    config = transformers.AutoConfig.for_model(kind, initializer_range=0.1, **tokens, **sizes)
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return folder
