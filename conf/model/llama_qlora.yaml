@@ -16,6 +16,6 @@ target_modules: null # the attention projections: q, k, v and o
 learning_rate: auto # 5e-4 for 135M, 2e-4 for 8B; warm-up, then a cosine
 warmup: 0.05
 batch_size: 16
-epochs: 2
+epochs: auto # 2; 1 for over 3,000 rows on a CPU without bfloat16
 validations: 4 # the best of them is kept
 gradient_checkpointing: auto # only if memory needs it

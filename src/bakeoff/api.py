@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bakeoff.errors import require
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bakeoff.predictor import Predictor
     from bakeoff.reporting.leaderboard import Leaderboard
 
-    Rows = pd.DataFrame | ArrayLike | str | Path
+    Rows: TypeAlias = pd.DataFrame | ArrayLike | str | Path
 
 
 def train(

@@ -23,14 +23,22 @@ def examples(values: Iterable[object], most: int = 3) -> str:
     return ", ".join(map(repr, distinct[:most])) + (", ..." if len(distinct) > most else "")
 
 
+def distrust(run: object, code: str) -> str:
+    return (
+        f"Loading {run} would run code that is not bakeoff's: {code}. "
+        "If you trust whoever made this run, add --trust (in Python, trust=True)."
+    )
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise UserError(message)
 
 
-def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
+def require_choice(key: str, value: object, choices: Iterable[object]) -> None:
     choices = list(choices)
-    require(value in choices, f"{key}={value} is not known. {suggest(str(value), choices)}")
+    words = [str(choice).lower() if type(choice) is bool else str(choice) for choice in choices]
+    require(value in choices, f"{key}={value} is not known. {suggest(str(value), words)}")
 
 
 def require_share(group: str, /, **settings: object) -> None:
@@ -39,9 +47,9 @@ def require_share(group: str, /, **settings: object) -> None:
         require(good, f"{group}.{name}={value} must be a number from 0 to below 1.")
 
 
-def require_positive(group: str, kind: type = int, /, **settings: object) -> None:
-    """Checks that each setting is a count (`int`) or an amount (`float`) above zero."""
+def require_positive(group: str, kind: type = int, /, *also: object, **settings: object) -> None:
+    """Each setting must be a count (`int`) or an amount (`float`) above zero, or in `also`."""
     for name, value in settings.items():
         wanted = "a whole number" if kind is int else "a number"
-        good = type(value) in (int, kind) and value > 0  # type: ignore[operator]
+        good = value in also or (type(value) in (int, kind) and value > 0)  # type: ignore[operator]
         require(good, f"{group}.{name}={value} must be {wanted} above 0.")

@@ -159,5 +159,5 @@ class RunFolder:
             yield self.path / name
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
             raise UserError(
-                f"{self.path / name} is damaged or is not bakeoff's ({type(error).__name__}: {error})."
+                f"{self.path / name} is damaged or is not bakeoff's ({error!r:.200})."
             ) from error

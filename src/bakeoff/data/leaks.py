@@ -93,11 +93,10 @@ def _spells_out(text: pd.Series, target: pd.Series) -> str | None:
     answers = target[text.index].to_numpy()
     others = np.roll(answers, 1)
     differ = others != answers
-    own = np.mean(list(map(_holds, text, answers)))
-    if own >= NEARLY_ALL and differ.any():
-        if np.mean(list(map(_holds, text[differ], others[differ]))) < 0.25:
-            return "its text contains the answer"
-    return None
+    if np.mean(list(map(_holds, text, answers))) < NEARLY_ALL or not differ.any():
+        return None
+    by_chance = np.mean(list(map(_holds, text[differ], others[differ])))
+    return "its text contains the answer" if by_chance < 0.25 else None
 
 
 def _holds(text: str, answer: object) -> bool:

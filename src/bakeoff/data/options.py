@@ -47,7 +47,7 @@ class TableOptions:
             good = isinstance(share, float) and 0 < share < 1
             require(good, f"data.{key}={share} must be a share between 0 and 1, such as 0.2.")
         limits = {"max_train_rows": self.max_train_rows, "max_test_rows": self.max_test_rows}
-        require_positive("data", **{key: n for key, n in limits.items() if n is not None})
+        require_positive("data", int, None, **limits)
         seed = self.split_seed
         require(type(seed) is int and seed >= 0, "data.split_seed must be a whole number from 0.")
         require(isinstance(self.roles, dict), "Set a role as in data.roles.zipcode=category.")

@@ -1,13 +1,12 @@
 """`data=table`: the user's own files, split and checked."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.data.cells.text import as_text
 from bakeoff.data.copies import find_units, identical_rows
+from bakeoff.data.fingerprints import fingerprint
 from bakeoff.data.labelled import Labelled, read_labelled
 from bakeoff.data.leaks import refuse_leaks
 from bakeoff.data.options import TableOptions
@@ -74,14 +73,15 @@ def load_table(**settings: Any) -> Dataset:
             f"{overlap.sum():,} test rows are copies of training rows. "
             "The score without them is reported too."
         )
+    cells = {part: data.tables.get(part, data.tables["train"]).cells for part in parts}
     return Dataset(
         schema=schema,
         train=train,
         val=val,
         test=test,
-        train_fingerprint=_fingerprint(data, "train", train),
-        val_fingerprint=_fingerprint(data, "val", val),
-        fingerprint=_fingerprint(data, "test", test),
+        train_fingerprint=fingerprint(cells["train"], train.target),
+        val_fingerprint=fingerprint(cells["val"], val.target),
+        fingerprint=fingerprint(cells["test"], test.target),
         overlap=overlap,
         unused=unused,
         notes=data.notes + notes,
@@ -174,16 +174,3 @@ def _unused(data: Labelled, train: pd.DataFrame, named: dict[str, list[str]]) ->
         elif train[name].isna().all() or (train[name] == train[name].iloc[0]).all():
             unused[name] = "constant"
     return unused
-
-
-def _fingerprint(data: Labelled, part: str, split: Split) -> str:
-    """Of the labels and the cells as typed, so that no choice of columns or roles changes it."""
-    cells = data.tables.get(part, data.tables["train"]).cells
-    rows = split.target.index
-    digest = hashlib.sha256(np.asarray(rows, np.int64).tobytes())
-    digest.update("\0".join(as_text(split.target)).encode())
-    # Positions and labels nearly settle it; a sample of rows tells look-alike files apart.
-    sample = cells.iloc[rows[:: len(rows) // 200 + 1]].drop(columns=split.target.name)
-    for column in sorted("\0".join(as_text(sample[name])) for name in sample):
-        digest.update(column.encode())
-    return digest.hexdigest()[:16]

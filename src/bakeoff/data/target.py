@@ -34,8 +34,10 @@ def wants_regression(name: str, column: pd.Series, task: str | None, missing: li
     cells = pd.Series(counts.index)
     sample = sample_of(cells)
     numeric = looks_numeric(sample)
+    if sample.str.fullmatch(r"0\d+").any():  # codes such as 007
+        return False
     if len(cells) > 2 * MOST_NUMBERED_CLASSES:
-        return bool(numeric.mean() > 0.5 and not sample.str.fullmatch(r"0\d+").any())
+        return bool(numeric.mean() > 0.5)
     # A few numbers are classes if they are two, or count up as class numbers do.
     values = read_plain(fold(cells))
     if values is None or values.nunique() <= 2:
@@ -75,7 +77,7 @@ def order_classes(name: str, labels: pd.Series, positive: Label | None) -> list[
     classes = counts.index.tolist()
     require(
         len(classes) > 1,
-        f"The target {name!r} has a single class, {examples(classes)}, so there is nothing to learn.",
+        f"The target {name!r} has a single class, {examples(classes)}: nothing to learn.",
     )
     require(
         len(classes) <= min(MAX_CLASSES, max(10, len(labels) / 2)),

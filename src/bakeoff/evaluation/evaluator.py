@@ -62,9 +62,8 @@ class Evaluator(Callback):
             self.log_curve(trainer.global_step, {"train/loss": float(np.mean(self._losses))})
             self._losses.clear()
 
-    def on_validation_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, rows: Any, *_: Any, **__: Any
-    ) -> None:
+    def on_validation_batch_end(self, *arguments: Any, **_: Any) -> None:
+        outputs, rows = arguments[2:4]
         self._val_outputs[rows] = np.reshape(outputs, (len(rows), -1))
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:

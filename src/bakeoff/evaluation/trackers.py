@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,23 +52,29 @@ class WandbTracker(Tracker):
         settings = wandb.Settings(
             console="off", disable_git=True, save_code=False, x_disable_meta=True, init_timeout=30
         )
-        options = {"project": self.project, "entity": self.entity, "name": name, "group": group}
-        options |= {"config": dict(config), "dir": str(folder), "settings": settings}  # type: ignore[dict-item]
+        init = partial(
+            wandb.init,
+            project=self.project,
+            entity=self.entity,
+            name=name,
+            group=group,
+            config=dict(config),
+            dir=folder,
+            settings=settings,
+        )
         mode = os.environ.get("WANDB_MODE") if self.mode == "auto" else self.mode
+        if mode == "disabled":
+            return
         with self._never_fatal():
-            if mode in (None, "online"):
-                try:
-                    if wandb.login(prompt=False, verify=False):
-                        self.run = wandb.init(mode="online", **options)
-                except wandb.Error as error:
-                    say(f"  W&B can't be reached ({type(error).__name__}); logging offline.")
-                    wandb.teardown()
-            self.run = self.run or wandb.init(
-                mode=mode if mode == "disabled" else "offline", **options
-            )
+            try:
+                if mode in (None, "online") and wandb.login(prompt=False, verify=False):
+                    self.run = init(mode="online")
+            except wandb.Error as error:
+                say(f"  W&B can't be reached ({type(error).__name__}); logging offline.")
+                wandb.teardown()
+            self.run = self.run or init(mode="offline")
             self.run.define_metric("*", step_metric="step")
-            if mode != "disabled":
-                self.address = self.run.url or self.run.settings.sync_dir
+            self.address = self.run.url or self.run.settings.sync_dir
 
     def curve(self, step: int, values: Mapping[str, float]) -> None:
         if self.run:

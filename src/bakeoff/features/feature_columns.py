@@ -113,15 +113,15 @@ def _checked(declared: Mapping[str, Any]) -> dict[str, Any]:
     column = dict(declared)
     require_choice("model.columns: kind", kind := column.get("kind"), KINDS)
     key = "columns" if kind == "crossed" else "column"
-    for name in column.keys() - (allowed := {"kind", key, *KINDS[str(kind)]}):
-        require(
-            False,
-            f"model.columns: a {kind} column has no {name!r}. {suggest(name, sorted(allowed))}",
-        )
+    allowed = ["kind", key, *KINDS[str(kind)]]
+    for name in column:
+        hint = suggest(name, allowed)
+        require(name in allowed, f"model.columns: a {kind} column has no {name!r}. {hint}")
     names = column.pop(key, None)
+    several = isinstance(names, list) and len(names) > 1
     require(
-        isinstance(names, list) and len(names) > 1 if kind == "crossed" else names is not None,
-        f"model.columns: a {kind} column needs {'columns: [A, B]' if kind == 'crossed' else 'column: NAME'}.",
+        several if kind == "crossed" else isinstance(names, str | int),
+        "model.columns: a crossed column needs `columns: [A, B]`, and any other `column: NAME`.",
     )
     require_positive(
         "model.columns", **{k: column[k] for k in ("buckets", "dimensions") if k in column}
@@ -172,7 +172,7 @@ def _ids(column: Mapping[str, Any], table: pd.DataFrame) -> np.ndarray:
         for name in column["columns"]
     }
     if column["kind"] == "bucketised":
-        return np.asarray(*parts.values())
+        return parts[column["columns"][0]]
     return pd.util.hash_pandas_object(pd.DataFrame(parts), index=False).to_numpy() % column["size"]
 
 

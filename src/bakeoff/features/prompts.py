@@ -55,7 +55,8 @@ def informative_order(train: Split, schema: Schema) -> list[Field]:
         guesses[field] = cross_val_predict(Ridge(2, tol=1e-2), matrix, targets, **folds).ravel()
         costs[field] = 20 + np.mean(list(map(len, lines)))
 
-    order, left = [], targets.ravel()
+    order: list[Field] = []
+    left = targets.ravel()
     while guesses and len(order) < MOST_RANKED:
         gains = {f: max(g @ left, 0) ** 2 / (g @ g + 1e-9) / costs[f] for f, g in guesses.items()}
         order.append(max(gains, key=gains.__getitem__))
@@ -103,6 +104,7 @@ def _with_magnitudes(line: str) -> str:
     """Adds a copy in which figures are rounded, so that 2.6 and 2.7 pounds look alike."""
 
     def magnitude(figure: re.Match[str]) -> str:
-        return f" e{int(2 * np.log2(float(figure[0].lstrip('-')) + 1e-3) + 40)}{'m' * figure[0].count('-')} "
+        size = int(2 * np.log2(abs(float(figure[0])) + 1e-3) + 40)
+        return f" e{size}{'m' * figure[0].count('-')} "
 
     return line + "\n" + re.sub(r"-?\d{1,15}(\.\d+)?", magnitude, line)

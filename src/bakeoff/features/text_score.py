@@ -14,7 +14,7 @@ FOLDS, MAX_CLASSES = 5, 30
 
 class TextScore:
     def fit_transform(self, train: Split, schema: Schema, seed: int) -> pd.DataFrame:
-        """Training rows are scored out of fold, or the next model would trust the score too much."""
+        """Training rows are scored out of fold, or the next model would overtrust the score."""
         self.words = WordNgrams(max_features=500_000)
         self.ridge = Ridge(alpha=0.3, tol=1e-3)
         matrix = self.words.fit_transform(train, schema, seed)

@@ -13,6 +13,8 @@ from bakeoff.errors import require, require_positive
 from bakeoff.features.words import WORD, documents, word_columns
 from bakeoff.schema import Role, Schema, Split
 
+ENOUGH_WORDS, MOST_EPOCHS = 2_000_000, 100
+
 
 class MeanWord2Vec:
     def __init__(self, *, dimensions: int, window: int, epochs: int, min_count: int) -> None:
@@ -46,9 +48,11 @@ class MeanWord2Vec:
         model = Word2Vec(seed=seed, workers=1, **self.settings)
         model.build_vocab(sentences)
         require(len(model.wv), "No word is repeated. Set model.features.min_count=1.")
-        total = len(sentences) * model.epochs
+        # A small table needs more passes to see enough words.
+        epochs = max(model.epochs, min(ENOUGH_WORDS // model.corpus_total_words, MOST_EPOCHS))
+        total = len(sentences) * epochs
         model.train(
-            progress("Word2Vec", _passes(sentences, model.epochs), total=total),
+            progress("Word2Vec", _passes(sentences, epochs), total=total),
             total_examples=total,
             epochs=1,
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.errors import UserError, require, suggest
+from bakeoff.errors import UserError, distrust, require, suggest
 from bakeoff.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -67,7 +67,6 @@ def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
 def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "Predictor":
     run = RunFolder(folder)
     name = run.result["model_class"]
-    from bakeoff.models.storage import distrust
     from bakeoff.predictor import Predictor
 
     require(trust or name in OUR_MODELS, distrust(run.path, name))

@@ -31,7 +31,7 @@ def parse_override(argument: str, multirun: bool, loader: Any = None) -> Overrid
         return Override(key[1:], [None])
     require(
         equals and key,
-        f"{argument!r} is not an override. Write KEY=VALUE, with quotes around it if it has spaces.",
+        f"{argument!r} is not an override. Write KEY=VALUE, in quotes if it has spaces.",
     )
     add, key = key.startswith("+"), key.lstrip("+")
     is_name = NAMES.fullmatch(key) and not text.startswith(("'", '"', "${")) and text != "null"

@@ -1,6 +1,8 @@
 """Composes the config of every job, and refuses mistakes before anything is read or written."""
 
 import itertools
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,64 +57,60 @@ def make_plan(
 ) -> Plan:
     with composing(config_dir) as composer:
         # An experiment can turn sweeping on, and holds overrides of its own.
-        named = [a for a in arguments if str(a).lstrip("+").startswith("experiment=")]
-        named += [a for a in arguments if isinstance(a, Override) and a.key == "experiment"]
-        experiment = composer.compose({o.key: o.values[0] for o in composer.parse(named, False)})
-        multirun |= str(experiment.hydra.mode).endswith("MULTIRUN")
-        listed = [f"{key}={text}" for key, text in (experiment.hydra.sweeper.params or {}).items()]
-        defaults = {o.key: o for o in composer.parse(listed if multirun else [], True)}
-        typed = {o.key: o for o in composer.parse(arguments, multirun)}
-        if (
-            "data.path" in typed
-            and "data" not in typed
-            and experiment.hydra.runtime.choices.data == "demo"
-        ):
-            typed = {"data": Override("data", ["table"]), **typed}
-        return _expand(composer, list((defaults | typed).values()), set(typed), multirun)
+        experiment = composer.compose(_experiment_in(composer.parse(arguments, True))).hydra
+        multirun |= str(experiment.mode).endswith("MULTIRUN")
+        listed = [f"{key}={text}" for key, text in (experiment.sweeper.params or {}).items()]
+        typed = {override.key: override for override in composer.parse(arguments, multirun)}
+        overrides = {o.key: o for o in composer.parse(listed * multirun, True)} | typed
+        if "data.path" in typed and experiment.runtime.choices.data == "demo":
+            overrides.setdefault("data", Override("data", ["table"]))
+        return _expand(composer, list(overrides.values()), set(typed), multirun)
+
+
+def _experiment_in(overrides: list[Override]) -> dict[str, Any]:
+    named = [value for o in overrides if o.key == "experiment" for value in o.values]
+    require(len(named) < 2, "Name one experiment at a time.")
+    return {"experiment": named[0]} if named else {}
 
 
 def _expand(composer: Composer, overrides: list[Override], typed: set[str], multirun: bool) -> Plan:
-    combinations = list(
-        itertools.islice(itertools.product(*(o.values for o in overrides)), MOST_JOBS + 1)
+    count = math.prod(len(override.values) for override in overrides)
+    require(
+        0 < count <= MOST_JOBS, f"This sweep has {count:,} jobs; it may have 1 to {MOST_JOBS:,}."
     )
-    require(0 < len(combinations) <= MOST_JOBS, f"A sweep must have from 1 to {MOST_JOBS:,} jobs.")
     jobs: list[Job] = []
-    used, known, root = set(GROUPS), set(), None
-    for values in combinations:
-        chosen = {o.key: value for o, value in zip(overrides, values, strict=True)}
-        config, name, objects = _base_config(composer, chosen)
-        known |= set(_keys(OmegaConf.to_container(config)))
-        swept = {}
-        for override, value in zip(overrides, values, strict=True):
-            if override.key in GROUPS or _apply(config, override, value):
-                used.add(override.key)
-                if len(override.values) > 1 and override.key != "model":
-                    swept[override.key] = value
-        config.hydra.job.num = config.hydra.job.id = len(jobs)
-        config.hydra.runtime.choices.model = name
+    used, root = set(), None
+    for values in itertools.product(*(override.values for override in overrides)):
+        chosen = list(zip(overrides, values, strict=True))
+        config, name, objects = _base_config(composer, {o.key: value for o, value in chosen})
+        applied = [(o, value) for o, value in chosen if o.key in GROUPS or _apply(config, o, value)]
+        used |= {o.key for o, _ in applied}
+        swept = {o.key: value for o, value in applied if len(o.values) > 1 and o.key != "model"}
+
+        hydra = config.hydra
+        hydra.job.num = hydra.job.id = len(jobs)
+        hydra.runtime.choices.model = re.sub(r"[^\w.-]+", "_", name)
         HydraConfig.instance().set_config(config)
-        root = root or Path(config.hydra.sweep.dir if multirun else config.hydra.run.dir)
-        folder = RunFolder(root / str(config.hydra.sweep.subdir) if multirun else root)
-        job = Job(
-            name, config.hydra.runtime.choices.data, _resolved(config), folder, swept, objects
-        )
+        root = root or RunFolder(hydra.sweep.dir if multirun else hydra.run.dir).path
+        folder = RunFolder(root / str(hydra.sweep.subdir) if multirun else root)
+        job = Job(name, hydra.runtime.choices.data, _resolved(config), folder, swept, objects)
         # A setting that a model lacks must not run that model once for each of its values.
-        if not any((j.name, j.config) == (job.name, job.config) for j in jobs):
+        if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)
-    for key in sorted(typed - used):
-        near = sorted(k for k in known if k.split(".")[0] == key.split(".")[0]) or sorted(
-            k for k in known if not k.startswith("hydra")
-        )
-        owner = (
-            f" of {', '.join(dict.fromkeys(job.name for job in jobs))}"
-            if key.startswith("model.")
-            else ""
-        )
-        raise UserError(
-            f"{key} is not a setting{owner}. {suggest(key, near)} To add a new key, write +{key}=VALUE."
-        )
-    assert root is not None
-    return Plan(_hide_prediction_columns(jobs), RunFolder(root).path if multirun else None)
+    if unused := sorted(typed - used):
+        raise UserError(_no_such_setting(unused[0], jobs))
+    return Plan(_hide_prediction_columns(jobs), root if multirun else None)
+
+
+def _no_such_setting(key: str, jobs: list[Job]) -> str:
+    group, _, rest = key.partition(".")
+    known = sorted({*GROUPS, *(name for job in jobs for name in _keys(job.config))})
+    if rest and (inside := [name for name in known if name.startswith(f"{group}.")]):
+        near = suggest(rest, [name.removeprefix(f"{group}.") for name in inside])
+    else:
+        near = suggest(key, known)
+    owners = ", ".join(dict.fromkeys(job.name for job in jobs)) if group == "model" else "bakeoff"
+    return f"{key} is not a setting of {owners}. {near} To add a new key, write +{key}=VALUE."
 
 
 def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, dict[str, Any]]:
@@ -131,6 +129,10 @@ def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, 
 def _apply(config: DictConfig, override: Override, value: Any) -> bool:
     """Whether this job has the setting."""
     key = override.key
+    require(
+        not key.startswith(("hydra/", "hydra.launcher")),
+        "Sweep jobs run one after another on this machine; Hydra's launchers are not supported.",
+    )
     for table in BY_COLUMN:
         if key.startswith(f"{table}."):
             so_far = OmegaConf.select(config, table)
@@ -146,22 +148,13 @@ def _apply(config: DictConfig, override: Override, value: Any) -> bool:
     )
     if not (override.add or open_ended or (isinstance(node, DictConfig) and leaf in list(node))):
         return False
-    require(
-        not key.startswith(("hydra/", "hydra.launcher")),
-        "Sweep jobs run one after another on this machine; Hydra's launchers are not supported.",
-    )
     OmegaConf.update(config, key, value, merge=False, force_add=True)
     return True
 
 
 def _resolved(config: Any) -> dict[str, Any]:
-    keys = [key for key in config if key != "hydra"]
-    OmegaConf.set_readonly(config.hydra, False)
-    values = {key: config[key] for key in keys}
-    plain = {
-        k: OmegaConf.to_container(v, resolve=True) if OmegaConf.is_config(v) else v
-        for k, v in values.items()
-    }
+    own = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])
+    plain: Any = OmegaConf.to_container(own, resolve=True)
     seed = plain["seed"]
     require(type(seed) is int and 0 <= seed < 2**31, f"seed={seed} must be a whole number from 0.")
     require(type(plain["dry_run"]) is bool, "dry_run must be true or false.")
@@ -174,7 +167,7 @@ def _resolved(config: Any) -> dict[str, Any]:
 
 
 def _hide_prediction_columns(jobs: list[Job]) -> list[Job]:
-    """A column that any job scores as predictions is an input to none. Its own job lists it first."""
+    """A column that one job scores as predictions is no job's input. That job lists it first."""
     own = [job.config["model"].get("column") for job in jobs]
     for job, column in zip(jobs, own, strict=True):
         listed = job.config["data"].get("prediction_columns") or []

@@ -1,9 +1,13 @@
 """Imported once by the server that jobs are forked from."""
 
 import gc
+import importlib
 import logging
 import os
 import signal
+import threading
+
+from tqdm import tqdm
 
 # Ctrl-C is the parent's to handle: it stops the job.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -11,10 +15,16 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 logging.disable(logging.WARNING)
 # CUDA must not be started before a fork.
 os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+# Its own lock is a semaphore, which a killed job would leave behind.
+tqdm.set_lock(threading.RLock())
 
-import skops.io  # noqa: E402, F401
-
-import bakeoff.launch.worker  # noqa: E402, F401
-
+gc.disable()
+for module in (
+    "bakeoff.launch.worker",
+    "bakeoff.models.storage",
+    "matplotlib.backends.backend_agg",
+):
+    importlib.import_module(module)
 # Or each job's first collection would touch, and so copy, all of these libraries' objects.
 gc.freeze()
+gc.enable()

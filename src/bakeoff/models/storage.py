@@ -4,8 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import examples, require
+from bakeoff.errors import distrust, examples, require
+from bakeoff.imports import hiding
 from bakeoff.schema import Schema
+
+# skops walks all of sklearn, whose array support would load torch.
+with hiding("torch"):
+    import skops.io
 
 STATE = "state.skops"
 TRUSTED = {
@@ -32,23 +37,12 @@ class Stored:
     schema: Schema
 
     def save(self, folder: Path) -> None:
-        import skops.io
-
         state: dict[str, Any] = {k: v for k, v in vars(self).items() if not k.startswith("_")}
         skops.io.dump(state | {"schema": json.dumps(self.schema.to_dict())}, folder / STATE)
 
     def load(self, folder: Path, trust: bool = False) -> None:
-        import skops.io
-
         types = skops.io.get_untrusted_types(file=folder / STATE)
         foreign = sorted(set(types) - TRUSTED)
         require(trust or not foreign, distrust(folder.parent, examples(foreign)))
         state = skops.io.load(folder / STATE, trusted=types)
         vars(self).update(state, schema=Schema.from_dict(json.loads(state["schema"])))
-
-
-def distrust(run: Path, code: str) -> str:
-    return (
-        f"Loading {run} would run code that is not bakeoff's: {code}. "
-        "If you trust whoever made this run, add --trust (in Python, trust=True)."
-    )

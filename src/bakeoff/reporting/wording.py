@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from bakeoff.reporting.standings import Contest, Standing
+
+# A header and rows.
+Grid = tuple[list[str], list[list[str]]]
 
 
 def figure(value: float, like: float | None = None) -> str:
@@ -31,7 +35,8 @@ def dollars(amount: float) -> str:
 
 
 def machine(hardware: Mapping[str, Any]) -> str:
-    return hardware["gpu"] or f"{hardware['cores']} cores of {hardware['cpu']}"
+    cores = hardware["cores"]
+    return hardware["gpu"] or f"{cores} core{'s' * (cores > 1)} of {hardware['cpu']}"
 
 
 def title(contest: Contest) -> str:
@@ -43,20 +48,12 @@ def title(contest: Contest) -> str:
     )
 
 
-def table(contest: Contest) -> tuple[list[str], list[list[str]]]:
-    header = [
-        "model",
-        contest.metric,
-        "95% interval",
-        "behind leader",
-        "fit",
-        "1,000 rows",
-        "memory",
-    ]
+def table(contest: Contest) -> Grid:
+    header = ["model", contest.metric, "95% interval", "behind leader"]
     like, rows = _scale(contest), []
     for standing in contest.standings:
         entry = standing.entry
-        cost = {key: entry.mean("cost", key) for key in entry.runs[0].result["cost"]}
+        cost = partial(entry.mean, "cost")
         gap = f"{figure(standing.behind, like)} ± {figure(standing.margin, like)}"
         rows.append(
             [
@@ -64,15 +61,17 @@ def table(contest: Contest) -> tuple[list[str], list[list[str]]]:
                 figure(standing.value, like),
                 f"{figure(standing.low, like)} to {figure(standing.high, like)}",
                 "leader" if standing is contest.standings[0] else gap,
-                f"{duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}",
-                f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}",
-                f"{cost['peak_memory_gb']:.1f} GB",
+                duration(cost("fit_seconds")),
+                dollars(cost("fit_usd")),
+                duration(cost("predict_seconds_per_1000")),
+                dollars(cost("predict_usd_per_1000")),
+                f"{cost('peak_memory_gb'):.1f} GB",
             ]
         )
-    return header, rows
+    return [*header, "fit", "cost", "1k rows", "cost", "memory"], rows
 
 
-def passed_over(contest: Contest) -> tuple[list[str], list[list[str]]]:
+def passed_over(contest: Contest) -> Grid:
     """Validation scores alone: showing their test scores would invite choosing by them."""
     labels = {entry.label for entry in contest.passed_over}
     chosen = [s.entry for s in contest.standings if s.entry.label in labels]
@@ -88,19 +87,14 @@ def passed_over(contest: Contest) -> tuple[list[str], list[list[str]]]:
 
 def conclusion(contest: Contest) -> str:
     leader, *others = contest.standings
-    if not others:
-        return ""
     like, close = _scale(contest), [s for s in others if s.behind <= s.margin]
     if not close:
-        return f"{leader.entry.name} leads, and every other model is shown to be worse."
+        return f"{leader.entry.name} leads, and the rest are shown to be worse." if others else ""
+    gaps = [f"{s.entry.name} (by up to {figure(s.behind + s.margin, like)})" for s in close[:4]]
+    more = f" and {len(close) - 4} more" if len(close) > 4 else ""
     return (
-        f"{leader.entry.name} leads, but not surely. "
-        + " ".join(
-            f"{s.entry.name} is not shown to be worse; it could be behind by up to "
-            f"{figure(s.behind + s.margin, like)}{_rows_to_settle(s, contest)}."
-            for s in close[:3]
-        )
-        + (f" Nor are {len(close) - 3} more." if len(close) > 3 else "")
+        f"{leader.entry.name} leads, but not surely. Not shown to be worse, though they may be: "
+        f"{', '.join(gaps)}{more}.{_rows_to_settle(close[0], contest)}"
     )
 
 
@@ -113,7 +107,7 @@ def notes(contest: Contest) -> list[str]:
         ]
     results = [run.result for s in contest.standings for run in s.entry.runs]
     places = {
-        f"{machine(r['hardware'])} at {dollars(r['cost']['usd_per_hour'])} an hour" for r in results
+        f"{machine(r['hardware'])} at ${r['cost']['usd_per_hour']:.3g} an hour" for r in results
     }
     paired = "The ± is paired, and holds for all pairs at once. " * (len(contest.standings) > 1)
     return [*found, f"{paired}Costs: {'; '.join(sorted(places))}."]
@@ -142,12 +136,11 @@ def _rows_to_settle(standing: Standing, contest: Contest) -> str:
         return ""
     rows = contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
     step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
-    return (
-        f", and about {math.ceil(rows / step) * step:,} test rows would show a gap of today's size"
-    )
+    needed = math.ceil(rows / step) * step
+    return f" Showing a gap like {standing.entry.name}'s takes about {needed:,} test rows."
 
 
-def misses(result: Mapping[str, Any], most: int) -> tuple[list[str], list[list[str]]]:
+def misses(result: Mapping[str, Any], most: int) -> Grid:
     def cell(value: Any) -> str:
         return figure(value) if isinstance(value, float) else str(value)
 
@@ -156,7 +149,7 @@ def misses(result: Mapping[str, Any], most: int) -> tuple[list[str], list[list[s
     return ["worst misses", *keys[1:]], rows
 
 
-def scores(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def scores(result: Mapping[str, Any]) -> Grid:
     rows = [
         [
             name,
@@ -169,7 +162,7 @@ def scores(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     return ["metric", "test", "95% interval", "validation"], rows
 
 
-def coefficients(result: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+def coefficients(result: Mapping[str, Any]) -> Grid:
     details = result["details"]
     terms = [("(intercept)", details["intercept"]), *details["coefficients"].items()]
     return ["column", "coefficient"], [[name, f"{value:.6g}"] for name, value in terms]

@@ -28,7 +28,7 @@ class Scoring:
         return metric
 
     def complete(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Outputs with the fallback for NaN and clipped at 0 where due; and which rows fell back."""
+        """Outputs with the fallback for NaN, clipped at 0 where due; and which rows fell back."""
         outputs = np.asarray(outputs, float).reshape(len(outputs), -1)
         failed = ~np.isfinite(outputs).all(1)
         outputs = np.where(failed[:, None], self.schema.fallback, outputs)

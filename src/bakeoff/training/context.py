@@ -28,15 +28,13 @@ class TrainerSettings:
     def __post_init__(self) -> None:
         require_choice("trainer.accelerator", self.accelerator, ("auto", "cpu", "gpu"))
         require_choice("trainer.precision", self.precision, ("auto", "bf16", "fp32"))
-        require(self.compile in ("auto", True, False), "trainer.compile is auto, true or false.")
+        require_choice("trainer.compile", self.compile, ("auto", True, False))
         require(
             self.devices in ("auto", 1),
             f"trainer.devices={self.devices}: a job trains on one device. Set trainer.devices=1.",
         )
-        counts = {
-            key: getattr(self, key) for key in ("max_epochs", "max_steps", "checkpoint_every")
-        }
-        require_positive("trainer", **{key: n for key, n in counts.items() if n is not None})
+        limits = {"max_epochs": self.max_epochs, "max_steps": self.max_steps}
+        require_positive("trainer", int, None, checkpoint_every=self.checkpoint_every, **limits)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import torch
 from pytorch_lightning import Trainer
 from torch.utils.data import DataLoader
 
-from bakeoff.errors import require, require_positive, require_share
+from bakeoff.errors import require_choice, require_positive, require_share
 from bakeoff.training.batches import Batches, steps_per_epoch
 from bakeoff.training.callbacks import BEST, Checkpoints, Progress, Throughput
 from bakeoff.training.context import FitContext, TrainerSettings
@@ -36,18 +36,14 @@ class Recipe:
     keep_best: bool = True
 
     def __post_init__(self) -> None:
-        counts = {"max_steps": self.max_steps, "patience": self.patience}
-        counts = {name: count for name, count in counts.items() if count is not None}
-        require_positive(
-            "model", batch_size=self.batch_size, validations=self.validations, **counts
-        )
-        if self.epochs != "auto":
-            require_positive("model", epochs=self.epochs)
-        require(type(self.shuffle) is bool, "model.shuffle must be true or false.")
+        require_positive("model", batch_size=self.batch_size, validations=self.validations)
+        require_positive("model", int, None, max_steps=self.max_steps, patience=self.patience)
+        require_positive("model", int, "auto", epochs=self.epochs)
+        require_choice("model.shuffle", self.shuffle, (True, False))
         require_share("model", warmup=self.warmup)
 
     def steps(self, rows: int, trainer: TrainerSettings) -> int:
-        """A step limit replaces the model's epochs; with `trainer.max_epochs`, the shorter holds."""
+        """A step limit replaces the model's epochs. With `trainer.max_epochs` the less holds."""
         limit, per_epoch = (
             trainer.max_steps or self.max_steps,
             steps_per_epoch(rows, self.batch_size),

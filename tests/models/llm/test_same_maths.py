@@ -39,7 +39,7 @@ def reference(model, base):
     )
     plain = transformers.AutoModelForCausalLM.from_pretrained(
         base,
-        quantization_config=nf4 if model.spec["quantise"] else None,
+        quantization_config=nf4 if model.plan.quantise else None,
         dtype=hardware.dtype,
         device_map={"": hardware.device},
     )

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import charset_normalizer
 import fsspec
@@ -19,7 +19,7 @@ from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_col
 from bakeoff.data.files.names import loose
 from bakeoff.errors import UserError, require, suggest
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 HUB_PREFIX = "hf://"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -45,6 +45,13 @@ class LightGBM(Boosting):
             "force_col_wise": True,
             "verbosity": -1,
         }
+        if (
+            task is Task.REGRESSION
+            and not context.wants_mean
+            and "objective" not in self._parameters
+        ):
+            # On a standardised target: close to absolute error, and far quicker to learn.
+            parameters |= {"objective": "huber", "alpha": 0.3}
         # Under one name each, so that an alias typed by the user replaces the YAML's setting.
         main = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
         parameters |= {main[name]: value for name, value in self._parameters.items()}

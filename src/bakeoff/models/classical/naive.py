@@ -65,16 +65,14 @@ class Column(Stored):
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         cells = pd.concat([train.inputs[self.variant], val.inputs[self.variant]])
-        self.are_labels = (
-            bool(self.schema.classes) and (_classes(cells, self.schema) >= -1).all().item()
-        )
+        strangers = cells[_classes(cells, self.schema) < -1] if self.schema.classes else cells
+        self.are_labels = strangers.empty
         if self.schema.classes and not self.are_labels:
             is_share = cells.dtype.kind == "f" and cells.dropna().between(0, 1).all()
             require(
                 is_share and self.schema.task is Task.BINARY,
-                f"model.column: {self.variant!r} has {examples(cells[_classes(cells, self.schema) < -1])}. It must hold "
-                f"classes ({examples(self.schema.classes)}) or, with two, the positive one's "
-                "probability from 0 to 1.",
+                f"model.column: {self.variant!r} has {examples(strangers)}. It must hold classes "
+                f"({examples(self.schema.classes)}) or, with two, the positive one's probability.",
             )
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:

@@ -57,6 +57,9 @@ class SklearnModel(Stored):
     def check(self, context: FitContext) -> None:
         if check := getattr(self.features, "check", None):
             check(context.schema)
+        estimator = self._classifier if context.schema.classes else self._regressor
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()  # sklearn would wait until the features are made
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         self.schema = schema = context.schema

@@ -13,14 +13,12 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAn
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from bakeoff.errors import UserError, require
+from bakeoff.imports import hiding
 from bakeoff.training.devices import Hardware
 
 # Where `kernels` can be imported, bitsandbytes downloads code from the Hub that we never run.
-sys.modules.setdefault("kernels", None)  # type: ignore[arg-type]
-import bitsandbytes  # noqa: E402
-
-if sys.modules["kernels"] is None:
-    del sys.modules["kernels"]
+with hiding("kernels"):
+    import bitsandbytes
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -37,6 +35,13 @@ class Base:
     # The Hub commit, so that saved adapters always meet the weights they were trained on.
     revision: str | None
     folder: Path
+    width: int
+    longest: int
+
+    @property
+    def short_name(self) -> str:
+        """A folder's own name, or a Hub name without its owner."""
+        return Path(self.name).name
 
 
 def default_base(device: torch.device, quantised: bool) -> str:
@@ -46,32 +51,32 @@ def default_base(device: torch.device, quantised: bool) -> str:
 
 def fetch_base(name: str, revision: str | None) -> Base:
     if (folder := Path(name).expanduser()).is_dir():
-        base = Base(str(folder.absolute()), None, folder)
+        name, revision = str(folder.resolve()), None
     else:
-        require(
-            not name.startswith((".", "~")) and not folder.is_absolute(),
-            f"model.base: there is no folder {name}.",
-        )
+        is_path = name.startswith((".", "~")) or folder.is_absolute()
+        require(not is_path, f"model.base: there is no folder {name}.")
         folder = _download(name, revision)
-        base = Base(name, folder.name, folder)
+        revision = folder.name
     require(
         (folder / "config.json").is_file() and any(folder.glob("*.safetensors")),
         f"model.base={name} has no config.json with .safetensors weights. "
         "Name a causal language model saved by transformers.",
     )
     try:
-        kind = AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"model.base={name} can't be opened: {str(error).splitlines()[0]}"
-        ) from error
-    architectures = AutoConfig.from_pretrained(folder).architectures or ["ForCausalLM"]
+        reason = str(error).splitlines()[0]
+        raise UserError(f"model.base={name} can't be opened: {reason}") from error
+    kind = (config.architectures or ["ForCausalLM"])[0]
     require(
-        kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-        and any(word in architectures[0] for word in ("CausalLM", "LMHead", "Generation")),
-        f"model.base={name} is a {architectures[0]}, not a causal language model such as {SMALL}.",
+        config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        and not config.is_encoder_decoder
+        and any(word in kind for word in ("CausalLM", "LMHead", "Generation")),
+        f"model.base={name} is a {kind}, not a causal language model such as {SMALL}.",
     )
-    return base
+    text = config.get_text_config()
+    longest = getattr(text, "max_position_embeddings", None) or sys.maxsize
+    return Base(name, revision, folder, text.hidden_size, longest)
 
 
 def load_tokenizer(base: Base) -> Any:

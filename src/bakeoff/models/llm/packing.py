@@ -5,7 +5,6 @@ The layers see one flat sequence. Only attention lays it out as rows again, so n
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +35,8 @@ class Packed(NamedTuple):
 
 def pack(rows: Sequence[Sequence[int]], device: torch.device) -> Packed:
     lengths = np.array([len(row) for row in rows])
-    shared = len(commonprefix([list(row[:-1]) for row in rows]))  # type: ignore[arg-type]
+    starts = np.array([row[: lengths.min() - 1] for row in rows])
+    shared = int((starts == starts[0]).all(0).cumprod().sum())
     own = lengths - shared
     length = _round_up(lengths.max(), LENGTH_MULTIPLE)
 

@@ -47,11 +47,12 @@ class Prompter:
         begins = tokenizer.encode("a")[0] == tokenizer.bos_token_id
         self.head, self.tail = self.encode([f"{wording.question}\n\n", f"\n\n{wording.lead}"])
         self.head = [tokenizer.bos_token_id] * begins + self.head
-        self.room = max_length - len(self.head) - len(self.tail) - answer_length
+        fixed = len(self.head) + len(self.tail) + answer_length
+        self.room = max_length - fixed
         require(
             self.room >= LEAST_DESCRIPTION,
             f"model.max_length={max_length} leaves no room for the row: the question and answer "
-            f"take {max_length - self.room} tokens. Set it to {max_length - self.room + 32} or more.",
+            f"take {fixed} tokens. Set it to {fixed + 32} or more.",
         )
 
     def encode(self, texts: list[str]) -> list[list[int]]:

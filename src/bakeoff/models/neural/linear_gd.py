@@ -28,8 +28,7 @@ class LinearGD(Stored):
     def __init__(
         self, *, features: Standardised, learning_rate: float | str, **recipe: Any
     ) -> None:
-        if learning_rate != "auto":
-            require_positive("model", float, learning_rate=learning_rate)
+        require_positive("model", float, "auto", learning_rate=learning_rate)
         self.features, self._rate = features, learning_rate
         # The last weights, not the best on validation: it is least squares that we are after.
         self._recipe = Recipe(keep_best=False, **recipe)
@@ -59,7 +58,7 @@ class LinearGD(Stored):
         self.weights[-1] += scale.mean
         cost = np.mean((x @ self.weights - y) ** 2) / y.var()
         require(
-            cost < 2,
+            cost < 1.02,
             f"Training diverged: the cost rose {cost:.3g}-fold. Lower model.learning_rate.",
         )
         slopes, intercept = self.features.in_own_units(self.weights[:-1], self.weights[-1])
@@ -75,13 +74,21 @@ class _Descent(Learner):
         self, x: Any, scale: TargetScale, y: np.ndarray, val_x: Any, basis: np.ndarray, rate: float
     ) -> None:
         super().__init__()
-        self.x, self.y, self.val_x = x, torch.from_numpy(scale.forward(y)), val_x
+        self.x, self.y, self.val_x, self.unseen = x, scale.forward(y), val_x, 0
         self.scale, self.basis, self.rate = scale, torch.from_numpy(basis), rate
         self.weights = torch.nn.Parameter(torch.zeros(basis.shape[1], dtype=torch.float64))
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
-        x = torch.from_numpy(_dense(self.x[rows]))
-        return (x @ (self.basis @ self.weights) - self.y[rows]).square().mean() / 2
+        """The batch's cost. Its gradient has the batch's own noise taken out, as in SVRG
+        (Johnson and Zhang, 2013), or the weights would only hover around the minimum."""
+        if self.unseen <= 0:
+            self.unseen, self.anchor = len(self.y), self.x @ self.coefficients() - self.y
+            self.anchor_gradient = self.x.T @ self.anchor / len(self.y)
+        self.unseen -= len(rows)
+        x, coefficients = _dense(self.x[rows]), self.basis @ self.weights
+        errors = torch.from_numpy(x) @ coefficients - torch.from_numpy(self.y[rows])
+        noise = torch.from_numpy(x.T @ self.anchor[rows] / len(rows) - self.anchor_gradient)
+        return errors.square().mean() / 2 - noise @ (coefficients - coefficients.detach())
 
     def val_outputs(self, rows: np.ndarray) -> np.ndarray:
         return self.scale.back(self.val_x[rows] @ self.coefficients())

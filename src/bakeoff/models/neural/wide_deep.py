@@ -48,7 +48,7 @@ class WideDeep(Stored):
         require_positive("model", float, learning_rate=learning_rate)
         require_share("model", dropout=dropout, weight_decay=weight_decay)
         self.features, self._recipe = FeatureColumns(columns), Recipe(**recipe)
-        self.shape = {"parts": parts, "hidden": hidden, "dropout": dropout}
+        self.shape: dict[str, Any] = {"parts": parts, "hidden": hidden, "dropout": dropout}
         self._optimiser = {"lr": learning_rate, "weight_decay": weight_decay}
 
     def check(self, context: FitContext) -> None:
@@ -95,7 +95,7 @@ class WideDeep(Stored):
         numbers = len(self.features.columns) - len(self.features.with_ids)
         return _Network(
             numbers, self.features.with_ids, len(self.schema.outputs), self.scale, **self.shape
-        )  # type: ignore[arg-type]
+        )
 
 
 class _Network(Learner):
@@ -143,7 +143,7 @@ class _Network(Learner):
 
     def forward(self, x: Columns, rows: np.ndarray) -> Tensor:
         numbers, ids = (torch.from_numpy(part[rows]).to(self.device) for part in x)
-        out = self.bias
+        out: Tensor = self.bias
         if self.wide:
             out = out + numbers @ self.slopes + F.embedding(ids + self.offsets, self.effects).sum(1)
         if self.deep:

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Where there is no GPU, its CPU build goes in first: the default one brings gigabytes of CUDA.
+TORCH := torch==2.13.0
+
+.PHONY: run test setup
+
+# Status 3 is a sweep in which some jobs failed, such as the LLM's with no Hub. The rest still rank.
+run: setup
+	$(BIN)/python train.py -m experiment=demo || [ $$? -eq 3 ]
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	  $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --retries 1 \
+	    --index-url https://download.pytorch.org/whl/cpu '$(TORCH)'; \
+	fi
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	touch $@

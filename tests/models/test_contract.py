@@ -1,0 +1,78 @@
+"""Every model YAML faces the same checks, on every task it declares."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, make_run
+
+import bakeoff
+from bakeoff.errors import UserError
+
+MODELS = sorted(path.stem for path in (ROOT / "conf" / "model").glob("*.yaml"))
+assert MODELS
+TARGETS = {"regression": "price", "binary": "returned", "multiclass": "shelf"}
+FLOORS = ("random", "constant")
+
+
+@pytest.fixture(scope="module")
+def table(products):
+    """Every role, with gaps, and each target mostly told by the title."""
+    rng = np.random.default_rng(0)
+    table = products.drop(columns=["current_estimate", "category"])
+    noisy = rng.random(len(table)) < 0.1
+    return table.assign(
+        shelf=products.category.mask(noisy, "Tools"),
+        returned=np.where(products.category.isin(["Music", "Kitchen"]) ^ noisy, "yes", "no"),
+        aisle=products.category.mask(rng.random(len(table)) < 0.3, "none given"),
+        size=(products.price * rng.lognormal(0, 0.3, len(table))).mask(noisy),
+        listed=pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, len(table)), "D"),
+    )
+
+
+def small(name, base):
+    if name.startswith("llama"):
+        return [f"model.base={base}", "model.learning_rate=0.005", "model.epochs=6"]
+    if name.startswith("w2v"):
+        return ["model.features.dimensions=24"]
+    return {"column": ["model.column=guess"], "wide_deep": ["model.epochs=40"]}.get(name, [])
+
+
+@pytest.mark.parametrize("task", TARGETS)
+@pytest.mark.parametrize("name", MODELS)
+def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch):
+    target = TARGETS[task]
+    frame = table.drop(columns=[column for column in TARGETS.values() if column != target])
+    if name == "feature_linear" and task != "regression":
+        frame = frame.drop(columns="details")  # or it would use the product facts alone
+    if name == "column":
+        frame["guess"] = frame[target].where(frame.index % 7 > 0, frame[target].iloc[1])
+    overrides = [f"model={name}", f"data.target={target}", *small(name, tiny_llama)]
+    if name == "linear_gd" and task != "regression":
+        with pytest.raises(UserError, match=rf"can't do {task} tasks\. These can: .*lightgbm"):
+            make_run(tmp_path, *overrides, frame=frame)
+        return
+
+    run = make_run(tmp_path / "run", *overrides, frame=frame)
+    monkeypatch.setattr(run.evaluator, "draw", lambda *_: {})  # slow, and tested elsewhere
+    run.folder.begin(run.config)
+    run.execute()
+    result, stored = run.folder.result, run.folder.predictions()
+
+    assert (result["task"], result["fallback_rows"]) == (task, 0)
+    if name not in FLOORS:
+        metric = "rmse" if name in ("linear_gd", "bow_linear") else "mae"
+        if task == "regression":
+            errors = stored.truth - stored.truth.median()
+            floor = errors.abs().mean() if metric == "mae" else errors.std()
+            assert result["metrics"][metric] < 0.9 * floor
+        else:
+            assert result["metrics"]["roc_auc"] > 0.65
+
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    rows = frame.iloc[stored.row].drop(columns=target)
+    again = bakeoff.load(moved).predict(rows[rows.columns[::-1]])
+    expected = stored.drop(columns=["row", "unit", "truth", "fallback"]).set_axis(rows.index)
+    pd.testing.assert_frame_equal(again, expected, rtol=1e-6)
+    assert not [
+        file for file in moved.rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")
+    ]
