@@ -18,7 +18,6 @@ if __name__ == "__main__":
     start = time.perf_counter()
     predictor.fit(train, presets="medium_quality")
     seconds = time.perf_counter() - start
-    print(predictor.leaderboard().to_string(), file=sys.stderr)
     binary = metric == "roc_auc"
     guess = predictor.predict_proba(test)[1] if binary else predictor.predict(test)
     (folder / "peer.json").write_text(json.dumps({"seconds": seconds, "guess": guess.tolist()}))

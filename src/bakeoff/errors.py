@@ -19,7 +19,7 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 def examples(values: Iterable[object], most: int = 3) -> str:
     """The first few distinct values, quoted and cut short enough for a message."""
-    distinct = list(islice(dict.fromkeys(str(value)[:60] for value in values), most + 1))
+    distinct = list(dict.fromkeys(str(value)[:60] for value in islice(values, 200)))
     return ", ".join(map(repr, distinct[:most])) + (", ..." if len(distinct) > most else "")
 
 

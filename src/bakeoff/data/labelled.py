@@ -67,8 +67,8 @@ def read_labelled(options: TableOptions) -> Labelled:
             frame = frame[frame[target].notna()]
         frames.append(frame)
 
-    rows = pd.concat(frames, keys=list(tables))
-    file, rows = pd.Series(rows.index.get_level_values(0)), rows.droplevel(0)
+    rows = pd.concat(frames) if len(frames) > 1 else frames[0]
+    file = pd.Series(list(tables), dtype="category").repeat(list(map(len, frames)))
     y = rows.pop(target)
     y = y if regression else name_classes(y, train.cells[target].dtype.kind == "b")
     missing = {name: values for name, values in missing.items() if name in roles}
@@ -96,7 +96,7 @@ def _roles(
 ) -> dict[str, Role]:
     """The role of each column that must be read.
 
-    Free text is read even if the user drops it: it shows which rows are copies, and dropping
+    Identifiers are not. Free text is read even if the user drops it: it shows which rows are copies, and dropping
     a column should not change the split.
     """
     names = [name for name in table.cells if name != target]
@@ -115,7 +115,8 @@ def _roles(
                 if table.cells[name].astype(str).str.fullmatch(r"[1-9]\d*|0").all()
                 else Role.CATEGORY
             )
-        needed = name not in named["drop"] or any(
+        unwanted = name in named["drop"] or role is Role.IDENTIFIER
+        needed = not unwanted or any(
             name in named[key] for key in ("group", "time", "prediction_columns")
         )
         if needed or role is Role.TEXT:

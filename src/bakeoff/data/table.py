@@ -169,7 +169,7 @@ def _unused(data: Labelled, train: pd.DataFrame, named: dict[str, list[str]]) ->
             continue
         elif name in named["group"]:
             unused[name] = "the group"
-        elif data.roles[name] is Role.IDENTIFIER:
+        elif data.roles.get(name, Role.IDENTIFIER) is Role.IDENTIFIER:
             unused[name] = "an identifier"
         elif train[name].isna().all() or (train[name] == train[name].iloc[0]).all():
             unused[name] = "constant"

@@ -6,7 +6,15 @@ import pandas as pd
 
 from bakeoff.data.cells.numbers import looks_numeric, read_plain
 from bakeoff.data.cells.roles import sample_of
-from bakeoff.data.cells.text import MISSING, NO_FIGURE, as_text, fold, read_text, without
+from bakeoff.data.cells.text import (
+    MISSING,
+    NO_FIGURE,
+    as_text,
+    by_distinct,
+    fold,
+    read_text,
+    without,
+)
 from bakeoff.errors import examples, require, require_choice, suggest
 from bakeoff.schema import Task
 
@@ -21,16 +29,15 @@ NO_LABEL = MISSING - {"none", "nil"}
 
 
 def wants_regression(name: str, column: pd.Series, task: str | None, missing: list[str]) -> bool:
-    require(
-        (without(as_text(column), NO_FIGURE | set(missing)) != "").any(),
-        f"The target {name!r} is empty. Name a column that has values in data.target.",
-    )
+    # A sample shows that there are many values; only a few need counting in full.
+    for part in (sample_of(column), column):
+        counts = without(as_text(part), NO_FIGURE | set(missing)).value_counts()
+        if len(counts := counts.drop("", errors="ignore")) > 2 * MOST_NUMBERED_CLASSES:
+            break
+    require(len(counts), f"The target {name!r} is empty. Name a column with values in data.target.")
     if task is not None:
         require_choice("data.task", task, [*map(str, Task), "classification"])
         return task == Task.REGRESSION
-    counts = (
-        without(as_text(column), NO_FIGURE | set(missing)).value_counts().drop("", errors="ignore")
-    )
     cells = pd.Series(counts.index)
     sample = sample_of(cells)
     numeric = looks_numeric(sample)
@@ -57,7 +64,7 @@ def check_numeric(name: str, strays: pd.Series | None) -> None:
 
 def read_labels(column: pd.Series, missing: list[str]) -> pd.Series:
     """Labels as typed, with "" for none."""
-    return read_text(without(as_text(column), NO_LABEL | set(missing)))
+    return by_distinct(column, lambda v: read_text(without(as_text(v), NO_LABEL | set(missing))))
 
 
 def name_classes(labels: pd.Series, stored_as_bool: bool) -> pd.Series:

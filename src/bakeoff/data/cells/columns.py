@@ -9,7 +9,15 @@ import pandas as pd
 from bakeoff.data.cells.dates import day_orders, plain_dates, read_dates
 from bakeoff.data.cells.numbers import Readings, read_numbers, settle
 from bakeoff.data.cells.roles import STRAY_SHARE
-from bakeoff.data.cells.text import MISSING, NO_FIGURE, as_text, fold, read_text, without
+from bakeoff.data.cells.text import (
+    MISSING,
+    NO_FIGURE,
+    as_text,
+    by_distinct,
+    fold,
+    read_text,
+    without,
+)
 from bakeoff.data.files.read import Table
 from bakeoff.errors import examples, require, require_choice
 from bakeoff.schema import Role, Spelling
@@ -53,6 +61,7 @@ def type_columns(
     done: dict[str, pd.Series] = {}
     figures: dict[str, pd.Series] = {}
     readings: dict[str, Readings] = {}
+    date_codes: dict[str, np.ndarray] = {}
     for name, role in roles.items():
         column, extra = table.cells[name], set(missing.get(name, ()))
         if role is Role.NUMBER and column.dtype.kind in "iufb":
@@ -63,10 +72,10 @@ def type_columns(
         elif role is Role.NUMBER:
             figures[name], readings[name] = read_numbers(column, NO_FIGURE | extra, name)
         elif role is Role.DATE:
-            figures[name] = without(as_text(column), NO_FIGURE | extra)
+            date_codes[name], distinct = pd.factorize(column, use_na_sentinel=False)
+            figures[name] = without(as_text(pd.Series(distinct)), NO_FIGURE | extra)
         else:
-            text = without(as_text(column), MISSING | extra)
-            done[name] = fold(text) if role is Role.CATEGORY else read_text(text)
+            done[name] = _words(column, role, MISSING | extra)
 
     known = known if known and known.separator == table.separator else Spelling()
     marks = {mark for reading in readings.values() for mark in reading.marks}
@@ -81,9 +90,12 @@ def type_columns(
             mark = decimal or _usual_mark(readings[name], table.separator)
             done[name] = settle(readings[name], text, name, mark)
         else:
-            done[name] = read_dates(text, name, day_first)
-        unread = text[done[name].isna()]
-        if len(stray := unread[unread != ""]):
+            dates, codes = read_dates(text, name, day_first), date_codes[name]
+            done[name] = pd.Series(dates.to_numpy()[codes], table.cells.index)
+            if not (dates.isna() & (text != "")).any():
+                continue
+            text = text.take(codes).set_axis(table.cells.index)
+        if len(stray := _unread(text, done[name])):
             strays[name] = stray
             require(
                 name == target or len(stray) <= 2 * STRAY_SHARE * (text != "").sum(),
@@ -95,6 +107,18 @@ def type_columns(
         done[name] = done[name].mask(done[name].isin(sentinels))
     columns = pd.DataFrame({name: done[name] for name in roles}, table.cells.index, copy=False)
     return Typed(columns, Spelling(table.separator, decimal, day_first), strays)
+
+
+def _words(column: pd.Series, role: Role, missing: frozenset[str]) -> pd.Series:
+    if role is Role.CATEGORY:
+        return by_distinct(column, lambda values: fold(without(as_text(values), missing)))
+    return read_text(without(as_text(column), missing))
+
+
+def _unread(text: pd.Series, values: pd.Series) -> pd.Series:
+    """The cells that say something, yet gave no value."""
+    unread = text[gaps] if (gaps := values.isna()).any() else text[:0]
+    return unread[~unread.str.lower().isin(NO_FIGURE)]
 
 
 def _usual_mark(readings: Readings, separator: str | None) -> str | None:

@@ -26,10 +26,8 @@ def day_orders(text: pd.Series) -> set[bool]:
     return {order for order, seen in ((True, first), (False, (parts.second > 12).any())) if seen}
 
 
-def read_dates(text: pd.Series, name: str, day_first: bool | None) -> pd.Series:
+def read_dates(values: pd.Series, name: str, day_first: bool | None) -> pd.Series:
     """Datetimes in UTC, NaT for what is no date. `day_first` counts if the column does not say."""
-    codes, distinct = pd.factorize(text)
-    values = pd.Series(distinct)
     parts, orders = _year_last(values), day_orders(values)
     day_first = orders.pop() if len(orders) == 1 else day_first
     doubtful = parts.index[(parts["first"] != parts.second) & (parts.max(axis=1) <= 12)]
@@ -43,7 +41,7 @@ def read_dates(text: pd.Series, name: str, day_first: bool | None) -> pd.Series:
     dates = pd.concat(
         [_parse(values[year_last], bool(day_first)), _parse(values[others & ~year_last], False)]
     )
-    return dates.reindex(values.index).take(codes).set_axis(text.index)
+    return dates.reindex(values.index)
 
 
 def plain_dates(dates: pd.Series) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.cells.text import as_text, without
+from bakeoff.data.cells.text import as_text, byte_lengths, without
 from bakeoff.errors import examples, require
 
 CURRENCY = (
@@ -16,6 +16,7 @@ CURRENCY = (
     r"|USD|EUR|GBP|INR|JPY|CNY|KRW|CHF|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN"
 )
 SAME_CURRENCY = {"us$": "$", "usd": "$", "eur": "€", "gbp": "£", "inr": "₹", "rs": "₹"}
+HEAD_CELLS = 1000
 # Only digits of this shape could be a decimal or a thousand.
 EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
@@ -26,49 +27,56 @@ class Readings:
 
     point: pd.Series
     comma: pd.Series
+    # The decimal marks that some cell can only be read with.
+    marks: frozenset[str]
     # Whether "1.299" stands among currency signs or whole numbers, as a thousand would.
     maybe_thousands: bool = False
-
-    @property
-    def marks(self) -> set[str]:
-        """The decimal marks that some cell can only be read with."""
-        point, comma = self.point.isna().to_numpy(), self.comma.isna().to_numpy()
-        return {m for m, only in ((".", comma & ~point), (",", point & ~comma)) if only.any()}
 
 
 def read_numbers(
     cells: pd.Series, missing: Collection[str], name: str
 ) -> tuple[pd.Series, Readings]:
     """The cleaned cells, with "" for missing, and their readings."""
-    text, plain = cells, read_plain(cells)
-    if plain is None or plain.isna().any():
-        text = without(as_text(cells), missing)
-        plain = read_plain(text) if plain is None else plain
-    if plain is not None:
-        sample = text.head(1000)
-        if (sample.str.contains(".", regex=False) & ~sample.str.fullmatch(EITHER)).any():
-            return text, Readings(plain, plain * np.nan)
-        if not text.str.contains(".", regex=False).any():
-            return text, Readings(plain, plain)
+    if readings := _bare_numbers(cells):
+        return cells, readings
+    text = without(as_text(cells), missing)
+    if readings := _bare_numbers(text):
+        return text, readings
 
     codes, values = pd.factorize(text)
     digits, scale, money = _strip_signs(pd.Series(values), name)
     point, comma = (_under(digits, *marks) * scale for marks in (".,", ",."))
     whole = digits.str.fullmatch(r"[1-9]\d*").any()
-    return text, Readings(
-        pd.Series(point[codes], text.index), pd.Series(comma[codes], text.index), money or whole
-    )
+    only = {".": np.isnan(comma) & ~np.isnan(point), ",": np.isnan(point) & ~np.isnan(comma)}
+    marks = frozenset(mark for mark in only if only[mark].any())
+    both = (pd.Series(values[codes], text.index) for values in (point, comma))
+    return text, Readings(next(both), next(both), marks, money or whole)
+
+
+def _bare_numbers(text: pd.Series) -> Readings | None:
+    """Most columns: digits, and a decimal mark that their first cells leave in no doubt."""
+    head = text.head(HEAD_CELLS)
+    marks = frozenset(mark for mark in ".," if head.str.contains(mark, regex=False).any())
+    if len(marks) == 2 or (
+        marks and not (head.str.contains("[.,]") & ~head.str.fullmatch(EITHER)).any()
+    ):
+        return None
+    if marks != {"."} and text.str.contains(".", regex=False).any():
+        return None
+    numbers = read_plain(text.str.replace(",", ".", regex=False) if "," in marks else text)
+    return None if numbers is None else Readings(numbers, numbers, marks)
 
 
 def read_plain(text: pd.Series) -> pd.Series | None:
-    """The column as floats if every cell is a bare number or empty, as most columns' are."""
-    cells = pa.array(text)
+    """The column as floats if every cell is a bare number or empty."""
+    cells, empty = pa.array(text), byte_lengths(text) == 0
+    cells = pc.if_else(empty, None, cells) if empty.any() else cells
     try:
-        values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+        pc.cast(cells[:HEAD_CELLS], pa.float64())  # Arrow is slow to fail on a whole column
+        numbers = pd.Series(np.asarray(pc.cast(cells, pa.float64())), text.index, copy=False)
     except pa.ArrowInvalid:
         return None
-    numbers = pd.Series(values.to_numpy(zero_copy_only=False), text.index)
-    return numbers.where(np.isfinite(numbers))
+    return numbers if (finite := np.isfinite(numbers)).all() else numbers.where(finite)
 
 
 def looks_numeric(text: pd.Series) -> pd.Series:
@@ -83,7 +91,9 @@ def looks_numeric(text: pd.Series) -> pd.Series:
 def settle(readings: Readings, text: pd.Series, name: str, decimal: str | None) -> pd.Series:
     """One number a cell. `decimal` is the mark to use if the column itself does not say."""
     point, comma, marks = readings.point, readings.comma, readings.marks
-    decimal = marks.pop() if len(marks) == 1 else decimal
+    if point is comma:
+        return point
+    decimal = min(marks) if len(marks) == 1 else decimal
     if decimal:
         return point.fillna(comma) if decimal == "." else comma.fillna(point)
     doubtful = text[(point - comma).abs() > 0]

@@ -24,7 +24,9 @@ ID_NAME = re.compile(
 def sample_of(column: pd.Series) -> pd.Series:
     if len(column) <= SAMPLE_ROWS:
         return column
-    return column.iloc[np.random.default_rng(0).choice(len(column), SAMPLE_ROWS, replace=False)]
+    chosen = np.zeros(len(column), bool)  # a mask, as taking by position copies a whole column
+    chosen[np.random.default_rng(0).choice(len(column), SAMPLE_ROWS, replace=False)] = True
+    return column[chosen]
 
 
 def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
@@ -38,6 +40,9 @@ def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
     figures = figures[figures != ""]
     if figures.empty:
         return Role.CATEGORY
+    plain = read_plain(figures)
+    if plain is not None and len(plain) > 10 and _counts_rows(plain, column):
+        return Role.IDENTIFIER
     if ID_NAME.search(name):
         # Judged on the whole column: in a sample, even regular customers would occur once.
         present = as_text(column).replace("", None).dropna()
@@ -45,12 +50,9 @@ def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
 
     distinct = cells.nunique()
     mostly_unique = distinct > max(10, 0.9 * len(cells))
-    plain = read_plain(figures)
     if plain is not None or looks_numeric(figures).mean() >= 1 - STRAY_SHARE:
         if figures.str.fullmatch(r"0\d+").any():  # a code such as 00123
             return Role.IDENTIFIER if mostly_unique else Role.CATEGORY
-        if plain is not None and mostly_unique and _counts_rows(plain, column):
-            return Role.IDENTIFIER
         if plain is not None or not looks_like_date(figures).all():
             return Role.NUMBER
     if looks_like_date(figures).mean() >= 1 - STRAY_SHARE:

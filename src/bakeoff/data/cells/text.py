@@ -1,8 +1,11 @@
 """Text cells, cleaned of what does not change their meaning."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "?", "."}
@@ -25,20 +28,42 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def without(text: pd.Series, spellings: Collection[str]) -> pd.Series:
     """With "" in place of each of these spellings, whatever their case."""
-    short = text[text.str.len() <= max(map(len, spellings))].drop_duplicates()
+    longest = max(len(spelling.encode()) for spelling in spellings)
+    short = text[byte_lengths(text) <= longest].drop_duplicates()
     found = short[short.str.lower().isin([spelling.lower() for spelling in spellings])]
     return text.mask(text.isin(found), "") if (found != "").any() else text
 
 
+def byte_lengths(text: pd.Series) -> np.ndarray:
+    """Known without reading the text, unlike its length in characters."""
+    return np.asarray(pc.binary_length(pa.array(text)))
+
+
+def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """Reads each value once."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return pd.Series(read(pd.Series(values)).array.take(codes), column.index)
+
+
 def read_text(text: pd.Series) -> pd.Series:
+    """One form of each accented letter and of line ends."""
+    cells = pa.table({"text": text})["text"]
     if not text.str.isascii().all():
-        text = text.str.normalize("NFC")
-    return text.str.replace("\r\n", "\n", regex=False)
+        cells = pc.utf8_normalize(cells, "NFC")
+    # Looking through the bytes is ten times as fast as asking each cell.
+    if any(ord("\r") in np.frombuffer(c.buffers()[2] or b"", np.uint8) for c in cells.chunks):
+        cells = pc.replace_substring(cells, "\r\n", "\n")
+    return pd.Series(cells, text.index, str)
 
 
 def fold(text: pd.Series) -> pd.Series:
     """One spelling for values that differ only in case or spacing, or as 1 and 1.0."""
-    codes, values = pd.factorize(text)
-    folded = read_text(pd.Series(values)).str.lower().str.replace(r"[\s\xa0]+", " ", regex=True)
-    folded = folded.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
-    return folded.take(codes).set_axis(text.index)
+
+    def folded(values: pd.Series) -> pd.Series:
+        cells = pa.array(read_text(values).str.lower())
+        # Lone spaces are left unmatched, for speed.
+        cells = pc.replace_substring_regex(cells, r"[\s\xa0]{2,}|[\t\n\r\xa0]", " ")
+        cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,]0{1,2}$", r"\1")
+        return pd.Series(cells, dtype=str)
+
+    return by_distinct(text, folded)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
@@ -16,6 +17,7 @@ from bakeoff.errors import UserError, require
 SEPARATORS = "\t;,|"
 MAX_CELL_CHARACTERS = 10_000_000
 HEAD_CHARACTERS = 2_000_000
+NOT_SPACE = re.compile(r"\S")
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 
@@ -27,14 +29,15 @@ def read_delimited(text: str, wanted: Collection[str], source: str) -> tuple[pd.
         separator = "\t" if "\t" not in text and '"' not in text else ","  # a single column
     rows, ends = heads[separator]
     at = header_row(rows, wanted)
-    header, body = rows[at], text[ends[at] :]
-    require(body.strip(), f"{source} has no rows of data.")
+    header, above = rows[at], text[: ends[at]]
+    require(NOT_SPACE.search(text, len(above)), f"{source} has no rows of data.")
 
     # Arrow is many times faster, but takes only even rows with no space before a quote.
-    cells = None if f'{separator} "' in text[: ends[-1]] else _read_even(body, separator, header)
+    spaced = f'{separator} "' in text[: ends[-1]]
+    cells = None if spaced else _read_even(text, len(above.encode()), separator, len(header))
     if cells is None:
-        first_line = len(text[: ends[at]].splitlines()) + 1
-        cells = _read_uneven(body, separator, len(header), first_line, source)
+        first_line = len(above.splitlines()) + 1
+        cells = _read_uneven(text[len(above) :], separator, len(header), first_line, source)
     return data_rows(name_columns(cells, header, source), source), separator
 
 
@@ -53,19 +56,19 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return (count, width) if width > 1 else (0, 0)
 
 
-def _read_even(body: str, separator: str, header: list[str]) -> pd.DataFrame | None:
-    names = [str(i) for i in range(len(header))]
+def _read_even(text: str, skip_bytes: int, separator: str, width: int) -> pd.DataFrame | None:
+    names = [str(i) for i in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
+            pa.BufferReader(pa.py_buffer(text.encode())[skip_bytes:]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_CELL_CHARACTERS),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in body),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
         return None
     # Arrow lets a quote that never closes swallow the rest of the file.
-    swallowed = "\n" in table.columns[-1][-1].as_py() and not body[-99:].rstrip().endswith('"')
+    swallowed = "\n" in table.columns[-1][-1].as_py() and not text[-99:].rstrip().endswith('"')
     return None if swallowed else table.to_pandas()
 
 

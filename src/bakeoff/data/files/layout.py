@@ -39,12 +39,12 @@ def name_columns(cells: pd.DataFrame, header: Sequence[object], source: str) -> 
 def data_rows(cells: pd.DataFrame, source: str) -> pd.DataFrame:
     """A sheet's rows without empty lines, repeated headers and a closing total."""
     # Each column rules most rows out, so only the first is read in full.
-    empty = again = np.arange(len(cells))
+    empty = again = cells
     for name in cells:
-        empty = empty[_blank(cells[name].iloc[empty])]
-        again = again[(cells[name].iloc[again] == name).to_numpy(bool, na_value=False)]
+        empty = empty[_blank(empty[name])] if len(empty) else empty
+        again = again[(again[name] == name).to_numpy(bool, na_value=False)] if len(again) else again
     if len(empty) or len(again):
-        cells = cells.iloc[np.setdiff1d(np.arange(len(cells)), np.r_[empty, again])]
+        cells = cells.drop(index=empty.index.union(again.index))
     require(cells.size, f"{source} has no rows of data.")
     return (cells.iloc[:-1] if _ends_in_total(cells) else cells).reset_index(drop=True)
 

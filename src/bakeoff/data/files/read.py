@@ -77,7 +77,7 @@ def _read_file(
     name, kind = str(path), format_of(path)
     with open_file(path) as stream:
         content = stream.read()
-    require(content.strip(), f"{name} is empty.")
+    require(content and not content.isspace(), f"{name} is empty.")
     if kind in (".parquet", ".pq"):
         return _from_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="pyarrow"), name)
     if kind in WORKBOOKS:
@@ -92,7 +92,7 @@ def _read_file(
         "Name its encoding, as in data.encoding=cp949 (in predict, --encoding).",
     )
     text = str(decoded)
-    require(text.strip(), f"{name} is empty.")
+    require(text and not text.isspace(), f"{name} is empty.")
     if kind in (".json", ".jsonl", ".ndjson"):
         return _from_frame(_read_json(text, name), name)
     cells, separator = read_delimited(text, wanted, name)
