@@ -43,7 +43,7 @@ def summary(run: RunFolder) -> str:
         f"\n{result['label']} on {result['rows']['test']:,} test rows of {result['data']}"
         + " (synthetic)" * result["synthetic"],
         _table(*wording.scores(result)),
-        *wording.caveats(result, result["metric"]),
+        *wording.caveats({result["label"]: result}, result["metric"]),
     ]
     if bands := result.get("hit_bands"):
         parts.append("Hits: " + ", ".join(f"{share:.0%} {name}" for name, share in bands.items()))

@@ -1,6 +1,7 @@
 """A contest as cells and sentences, the same in the terminal and on the page."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -99,31 +100,30 @@ def conclusion(contest: Contest) -> str:
 
 
 def notes(contest: Contest) -> list[str]:
-    found = []
-    for standing in contest.standings:
-        found += [
-            f"{standing.entry.name}: {note}"
-            for note in caveats(standing.entry.runs[0].result, contest.metric)
-        ]
-    results = [run.result for s in contest.standings for run in s.entry.runs]
+    results = {s.entry.name: s.entry.runs[0].result for s in contest.standings}
     places = {
-        f"{machine(r['hardware'])} at ${r['cost']['usd_per_hour']:.3g} an hour" for r in results
+        f"{machine(run.result['hardware'])} at ${run.result['cost']['usd_per_hour']:.3g} an hour"
+        for standing in contest.standings
+        for run in standing.entry.runs
     }
-    paired = "The ± is paired, and holds for all pairs at once. " * (len(contest.standings) > 1)
-    return [*found, f"{paired}Costs: {'; '.join(sorted(places))}."]
+    paired = "The ± is paired, and holds for all pairs at once. " * (len(results) > 1)
+    return [*caveats(results, contest.metric), f"{paired}Costs: {'; '.join(sorted(places))}."]
 
 
-def caveats(result: Mapping[str, Any], metric: str) -> list[str]:
-    found = []
-    if failed := result["fallback_rows"]:
-        fallback = "class shares" if result["schema"]["classes"] else "median"
-        found.append(f"{failed:,} test rows had no answer and got the training {fallback}.")
-    if overlap := result.get("overlap"):
-        without = figure(overlap["metrics_without"].get(metric, math.nan))
-        found.append(
-            f"{metric} is {without} without the {overlap['rows']:,} test rows seen in training."
-        )
-    return found
+def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
+    """What must be read beside the scores of these named results."""
+    found, fresh = [], defaultdict(list)
+    for name, result in results.items():
+        if failed := result["fallback_rows"]:
+            fallback = "class shares" if result["schema"]["classes"] else "median"
+            found.append(f"{name}: {failed:,} test rows had no answer and got the {fallback}.")
+        if overlap := result.get("overlap"):
+            without = figure(overlap["metrics_without"].get(metric, math.nan))
+            fresh[overlap["rows"]].append(f"{name} {without}")
+    return found + [
+        f"Without the {rows:,} test rows seen in training, {metric} is: {', '.join(scores)}."
+        for rows, scores in fresh.items()
+    ]
 
 
 def _scale(contest: Contest) -> float:
