@@ -8,21 +8,22 @@ import argparse
 import json
 import subprocess
 import sys
-import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import peft
 import torch
 import transformers
 from common import DATA, fit, prepare, say_machine, scratch, timed
 
 from bakeoff.evaluation.cost import peak_memory_gb
+from bakeoff.schema import Split
+from bakeoff.training.callbacks import Throughput
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware
 
-BATCH, LENGTH, WARM_UP = 8, 180, 2
+BATCH, LENGTH = 8, 180
 HARDWARE = choose_hardware(TrainerSettings())
 TUNED = {"gradient_checkpointing": False, "train_sampling_strategy": "group_by_length"}
 # TRL's default is bfloat16, which some processors only emulate.
@@ -50,10 +51,10 @@ def our_run(options: argparse.Namespace, *overrides: str) -> Any:
         *data,
         *overrides,
     )
-    # Only training steps are timed, so validation may be short.
+    # Only training steps are timed, so the validation pass is cut to two rows.
     val = run.dataset.val
-    run.evaluator._val_outputs[:] = 0
-    object.__setattr__(run.dataset, "val", type(val)(val.inputs[:2], val.target[:2], val.units[:2]))
+    run.dataset = replace(run.dataset, val=Split(val.inputs[:2], val.target[:2], val.units[:2]))
+    run.check()
     return run
 
 
@@ -91,17 +92,17 @@ def plain_model(base: str, dtype: torch.dtype) -> tuple[Any, Any]:
 
 
 class StepTimer(transformers.TrainerCallback):
+    """Times TRL's steps with the callback that times ours."""
+
     def __init__(self, patience: float) -> None:
-        self.patience, self.seconds = patience, []
+        self.patience, self.throughput = patience, Throughput()
 
     def on_step_begin(self, *_: Any, **__: Any) -> None:
-        self.start = time.perf_counter()
+        self.throughput.begin()
 
     def on_step_end(self, _: Any, state: Any, control: Any, **__: Any) -> None:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        self.seconds.append(time.perf_counter() - self.start)
-        control.should_training_stop |= sum(self.seconds) > self.patience
+        self.throughput.end(1, 0)
+        control.should_training_stop |= sum(s[0] for s in self.throughput.steps) > self.patience
 
 
 def train_trl(options: argparse.Namespace) -> dict[str, float]:
@@ -112,7 +113,7 @@ def train_trl(options: argparse.Namespace) -> dict[str, float]:
     network, adapters = plain_model(
         options.base, HARDWARE.dtype if "bf16" in settings else torch.bfloat16
     )
-    timer = StepTimer(np.inf if "torch_compile" in settings else options.patience)
+    timer = StepTimer(options.patience)
     arguments = trl.SFTConfig(
         str(scratch()),
         per_device_train_batch_size=BATCH,
@@ -129,9 +130,12 @@ def train_trl(options: argparse.Namespace) -> dict[str, float]:
     )
     trainer.train()
     per_step = len(rows) / len(trainer.get_train_dataloader())
-    # The median passes over any later recompilation.
-    steady = np.median(timer.seconds[WARM_UP:] or timer.seconds[-1:])
-    return {"rows_per_s": per_step / steady, "steps": len(timer.seconds)}
+    timed_steps = timer.throughput
+    return {
+        "rows_per_s": per_step * timed_steps.cost()["train_rows_per_s"],
+        "compile_s": sum(timed_steps.compiling),
+        "steps": len(timed_steps.steps),
+    }
 
 
 def predict(options: argparse.Namespace) -> dict[str, float]:

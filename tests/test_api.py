@@ -34,6 +34,11 @@ def test_a_dataframe_gives_the_command_lines_result(cli, products):
     predicted = bakeoff.load("api/1_Pipeline").predict(rows)
     assert predicted.index.tolist() == list("xyz")
     assert predicted.prediction.notna().all()
+    for one in (rows.loc["x"], rows.loc["x"].to_dict()):
+        assert (
+            bakeoff.load("api/1_Pipeline").predict(one).prediction.item()
+            == predicted.prediction["x"]
+        )
 
 
 def test_arrays_and_a_classifier_with_no_probabilities(tmp_path):
@@ -48,6 +53,8 @@ def test_arrays_and_a_classifier_with_no_probabilities(tmp_path):
     )
     predicted = bakeoff.load(board.best).predict(x[1::2])
     assert list(predicted) == ["prediction", "probability_0", "probability_1", "probability_2"]
+    with pytest.raises(bakeoff.UserError, match="has 5 columns"):
+        bakeoff.load(board.best).predict(np.c_[y, x])
     assert np.mean(predicted.prediction == y[1::2]) == board.table.value[0] > 0.75
 
 

@@ -72,7 +72,10 @@ def test_train_then_predict(cli, tmp_path, products):
     for needed in ("new.csv", "run/predictions.parquet"):
         assert "would overwrite" in cli("predict", "run", "new.csv", "-o", needed).err
 
-    script = "import sys; from bakeoff.cli import main; main(['predict', 'run', 'new.csv']); main(['compare', 'run']); assert 'torch' not in sys.modules"
+    script = (
+        "import sys; from bakeoff.cli import main; main(['predict', 'run', 'new.csv']);"
+        "main(['compare', 'run']); assert 'torch' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 

@@ -6,6 +6,7 @@ val_path: null
 
 task: null # regression, binary, multiclass or classification; inferred if null
 positive: null # of two classes; by default the "yes", or else the rarer
+classes: [] # labels that are classes though they look missing, such as NA
 columns: null # use only these inputs
 drop: []
 keep: [] # use these though they look like identifiers or leaks

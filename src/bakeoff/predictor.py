@@ -10,6 +10,7 @@ from bakeoff.data.cells.columns import given_spelling, type_columns
 from bakeoff.data.files.read import Source, read_table
 from bakeoff.data.frames import as_frame
 from bakeoff.data.labelled import with_columns
+from bakeoff.errors import examples, require
 from bakeoff.models.base import Model
 from bakeoff.run_folder import RunFolder
 from bakeoff.tasks.scoring import Scoring
@@ -36,7 +37,13 @@ class Predictor:
         roles = schema.columns
         if getattr(self.model, "reads_prediction_columns", False):
             roles = dict(list(schema.prediction_columns.items())[:1])
-        source = source if isinstance(source, Source) else as_frame(source)
+        if not isinstance(source, Source):
+            source = as_frame(source)
+            width = len(schema.columns) + len(self.run.result["unused_columns"])
+            require(
+                "x0" not in source or source.shape[1] == width,
+                f"The array has {source.shape[1]} columns, and the training table had {width}.",
+            )
         table = read_table(source, list(roles), encoding, sheet)
         given = given_spelling(decimal, day_first)
         typed = type_columns(
@@ -46,6 +53,9 @@ class Predictor:
             say(note)
 
         inputs = typed.columns
+        empty = [name for name in inputs if (inputs[name].isna() | (inputs[name] == "")).all()]
+        if empty and len(inputs) > 1:
+            say(f"Empty in every row, so the model predicts without: {examples(empty, 8)}.")
         predicted = Scoring(schema).finish(self.model.predict(inputs), inputs.index)
         if failed := predicted.fallback.sum():
             say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -53,6 +54,12 @@ class Run:
         variant = getattr(self.model, "variant", None)
         return f"{self.name} ({variant})" if variant else self.name
 
+    @property
+    def source(self) -> str:
+        """The user's file's name, or else the data config's."""
+        is_own = self.data_name == "table"
+        return Path(str(self.config["data"]["path"])).name.strip("<>") if is_own else self.data_name
+
     def execute(self) -> None:
         """After `check` and `folder.begin`."""
         self.tracker.start(self.label, self.group, self.config, self.folder.path)
@@ -82,6 +89,7 @@ class Run:
             "model": self.name,
             "label": self.label,
             "data": self.data_name,
+            "source": self.source,
             "synthetic": dataset.synthetic,
             "task": dataset.schema.task,
             "rows": {"train": len(train), "val": len(val), "test": len(test)},
@@ -96,9 +104,10 @@ class Run:
             "tracker": self.tracker.address,
             "versions": cost.versions(),
             "hardware": cost.hardware(),
+            "unused_columns": dataset.unused,
             "schema": dataset.schema.to_dict(),
         }
-        title = f"{self.label} on {self.data_name}{' (synthetic)' * dataset.synthetic}"
+        title = f"{self.label} on {self.source}{' (synthetic)' * dataset.synthetic}"
         importance = context.details.get("importance", {})
         charts = evaluator.draw(test_rows, title, importance, self.folder.charts)
         rows = pd.concat([test_rows.assign(split="test"), val_rows.assign(split="val")])

@@ -25,7 +25,16 @@ FOLDERS = ("model", "checkpoints", "charts")
 ASIDE = "unfinished-"
 CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
 REQUIRED = (
-    *("model_class", "train_fingerprint", "details", "intervals", "worst_misses", "tracker"),
+    *(
+        "source",
+        "unused_columns",
+        "model_class",
+        "train_fingerprint",
+        "details",
+        "intervals",
+        "worst_misses",
+        "tracker",
+    ),
     *("model", "label", "data", "schema", "rows", "metric", "metrics", "val_metrics", "cost"),
     *("fingerprint", "val_fingerprint", "hit_absolute", "fallback_rows", "hardware", "synthetic"),
 )
@@ -110,7 +119,7 @@ class RunFolder:
         require(self.path.is_dir(), f"There is no folder {self.path}.")
         if not self.finished:
             inside = [run.path for run in self.under(self.path) if run.finished]
-            hint = f"Name one of the runs in it, such as {inside[0]}." if inside else ""
+            hint = f"Name a run in it: {', '.join(map(str, inside[:12]))}." if inside else ""
             raise UserError(
                 f"{self.path} is not a finished run: it has no {RESULT}. {hint}".strip()
             )

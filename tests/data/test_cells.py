@@ -120,3 +120,39 @@ def test_text_never_becomes_a_formula(tmp_path):
     write_table(table, tmp_path / "t.xlsx")
     column = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
     assert [(cell.value, cell.data_type) for cell in column[:2]] == [("=name", "s"), ("=1+1", "s")]
+
+
+def test_another_columns_mark_does_not_turn_thousands_into_decimals():
+    def prices(*cells):
+        table = Table(pd.DataFrame({"rating": ["4.5", "3.25"], "price": cells}), "file", ";")
+        roles = dict.fromkeys(table.cells, Role.NUMBER)
+        return type_columns(table, roles, {}, given_spelling(None, None)).columns.price.tolist()
+
+    with pytest.raises(UserError, match="'price' is ambiguous"):
+        prices("2.272 €", "584 €")
+    assert prices("2,272 €", "584 €") == [2272, 584]
+    assert prices("$3.459", "$3.299") == [3.459, 3.299]
+
+
+def test_a_two_digit_year_in_front_is_not_read_as_a_day():
+    days = pd.date_range("2023-01-01", periods=60)
+    with pytest.raises(UserError, match="year could come first"):
+        read(days.strftime("%y-%m-%d"), Role.DATE)
+    assert read(days.strftime("%d-%m-%y"), Role.DATE) == days.tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("cell", ["£77", "1 €", "é", "25°", "Größe", "½ × ¾ ™"])
+@pytest.mark.parametrize("rows", [1, 300])
+def test_symbols_survive_each_usual_encoding(tmp_path, encoding, cell, rows):
+    (tmp_path / "t.csv").write_text("id,price\n" + f"1,{cell}\n" * rows, encoding)
+    assert set(read_table(tmp_path / "t.csv").cells.price) == {cell}
+
+
+def test_another_encoding_must_be_named(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "이름,가격\n" + "빨간 면 셔츠,1200\n가죽 가방,90\n" * 9, "cp949"
+    )
+    with pytest.raises(UserError, match=r"data\.encoding"):
+        read_table(tmp_path / "t.csv")
+    assert list(read_table(tmp_path / "t.csv", encoding="cp949").cells) == ["이름", "가격"]

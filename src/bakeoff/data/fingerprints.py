@@ -7,6 +7,7 @@ import pandas as pd
 
 from bakeoff.data.cells.dates import looks_like_date
 from bakeoff.data.cells.numbers import CURRENCY
+from bakeoff.data.cells.roles import COMPACT_DATE
 from bakeoff.data.cells.text import NO_FIGURE, as_text, fold, without
 
 SAMPLE_ROWS, CHARACTERS = 100, 6
@@ -30,7 +31,9 @@ def fingerprint(cells: pd.DataFrame, target: pd.Series) -> str:
 
 def _gist(text: pd.Series) -> pd.Series:
     """What all spellings of a value share: "$1,290.00" and "1290" both give "129"."""
-    text = without(text, NO_FIGURE).mask(looks_like_date(text), "")
+    text = without(text, NO_FIGURE).mask(
+        looks_like_date(text) | text.str.fullmatch(COMPACT_DATE), ""
+    )
     bare = text.str.replace(rf"{CURRENCY}|e[+-]\d+$", "", regex=True)
     return (
         bare.str.normalize("NFKC")

@@ -15,7 +15,9 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if isinstance(rows, pd.DataFrame):
         return rows
     require(not sparse.issparse(rows), "Pass a dense array or a DataFrame, not a sparse matrix.")
-    frame = pd.DataFrame(rows)
+    one_row = isinstance(rows, dict) and all(map(pd.api.types.is_scalar, rows.values()))
+    one_row |= isinstance(rows, pd.Series) and pd.api.types.is_string_dtype(rows.index)
+    frame = pd.DataFrame([rows] if one_row else rows)
     return frame.add_prefix("x") if isinstance(frame.columns, pd.RangeIndex) else frame
 
 

@@ -11,6 +11,7 @@ from bakeoff.data.files.names import find_column, match_column
 from bakeoff.data.files.read import Source, Table, read_table
 from bakeoff.data.options import TableOptions
 from bakeoff.data.target import check_numeric, name_classes, read_labels, wants_regression
+from bakeoff.data.totals import total_rows
 from bakeoff.errors import UserError, require, require_choice, suggest
 from bakeoff.schema import Role, Spelling
 
@@ -58,13 +59,20 @@ def read_labelled(options: TableOptions) -> Labelled:
         for name, cells in typed.strays.items():  # so that predict takes the same words
             missing[name] = [*missing.get(name, []), *cells.unique()[:100]]
         if not regression:
-            labels = read_labels(table.cells[target], missing.get(target, []))
+            labels = read_labels(
+                target, table.cells[target], missing.get(target, []), options.classes
+            )
             frame = pd.concat([frame, labels.mask(labels == "").rename(target)], axis=1)
         notes += typed.notes()
         if blank := frame[target].isna().sum():
             require(blank < len(frame), f"The target {target!r} is empty in {table.name}.")
-            notes.append(f"{blank:,} rows of {table.name} have no target and are set aside.")
+            notes.append(f"Rows of {table.name} with no target, set aside: {blank:,}.")
             frame = frame[frame[target].notna()]
+        if regression and (totals := total_rows(frame[target], table.cells)):
+            notes.append(
+                f"Rows of {table.name} that are totals of others, set aside: {len(totals):,}."
+            )
+            frame = frame.drop(index=totals)
         frames.append(frame)
 
     rows = pd.concat(frames) if len(frames) > 1 else frames[0]
@@ -96,8 +104,7 @@ def _roles(
 ) -> dict[str, Role]:
     """The role of each column that must be read.
 
-    Identifiers are not. Free text is read even if the user drops it: it shows which rows are copies, and dropping
-    a column should not change the split.
+    Identifiers are not. Free text is, even if the user drops it: it shows which rows are copies.
     """
     names = [name for name in table.cells if name != target]
     named = options.named_columns(list(table.cells), target)

@@ -17,8 +17,13 @@ NEARLY_ALL = 0.99
 
 
 def refuse_leaks(train: Split, schema: Schema, kept: list[str]) -> None:
-    rows = train.inputs.sample(min(len(train), SAMPLE_ROWS), random_state=0)
-    target = train.target[rows.index]
+    target = train.target.sample(frac=1, random_state=0)
+    if schema.classes:  # class by class, or a rare one would be missed
+        target = target.groupby(target).head(max(SAMPLE_ROWS // len(schema.classes), MIN_ROWS))
+        target = target.sample(frac=1, random_state=0)
+    else:
+        target = target.head(SAMPLE_ROWS)
+    rows = train.inputs.loc[target.index]
     y = pd.Series(schema.encode(target), rows.index)
     for name, role in schema.columns.items():
         if name in kept:
@@ -54,7 +59,10 @@ def _gives_value(values: pd.Series, y: pd.Series) -> str | None:
     if values.dtype.kind == "f":
         if np.isclose(values, y).mean() >= NEARLY_ALL:
             return "the two are equal"
-        if abs(values.rank().corr(y.rank())) >= RANK_CORRELATION:
+        ranks, wanted = values.rank(), y.rank()
+        ranks = ranks if ranks.corr(wanted) > 0 else len(y) + 1 - ranks
+        usual = (ranks - wanted).abs().rank(method="first", pct=True) <= NEARLY_ALL
+        if ranks[usual].rank().corr(wanted[usual].rank()) >= RANK_CORRELATION:
             return "it puts the rows in the same order"
     bands = y.groupby(values).agg(["min", "max"]).sort_values(["min", "max"]).to_numpy()
     if len(bands) <= len(y) / 10 and (bands[1:, 0] >= bands[:-1, 1]).all():
@@ -70,17 +78,19 @@ def _gives_class(values: pd.Series, y: pd.Series) -> str | None:
         return None
     keys = pd.factorize(values, use_na_sentinel=False)[0]
     classes = y.to_numpy()
+    counts = y.value_counts()
+    strays = (1 - NEARLY_ALL) * (len(y) - counts.max())
     if keys.max() < len(y) / 10:
         table = np.zeros((keys.max() + 1, classes.max() + 1))
         np.add.at(table, (keys, classes), 1)
-        wrong = len(y) - table.max(1).sum()
-        if wrong <= (1 - NEARLY_ALL) * (len(y) - table.sum(0).max()):
+        if len(y) - table.max(1).sum() <= strays:
             return "each of its values belongs to one class"
-    elif values.dtype.kind == "f":
+    elif values.dtype.kind == "f" and len(y) >= 200:
+        rising = values.fillna(np.inf).groupby(y).median().sort_values().index
+        in_ranges = np.repeat(rising, counts[rising])
         # Ties are ordered both ways, so that tied rows of two classes can't pass as a boundary.
         orders = (np.lexsort((sign * classes, values.to_numpy())) for sign in (1, -1))
-        changes = max(np.count_nonzero(np.diff(classes[order])) for order in orders)
-        if changes < y.nunique() and len(y) >= 200:
+        if max(np.count_nonzero(classes[order] != in_ranges) for order in orders) <= strays:
             return "the classes are ranges of it"
     return None
 

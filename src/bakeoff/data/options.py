@@ -18,6 +18,7 @@ class TableOptions:
     val_path: Source | None = None
     task: str | None = None
     positive: Any = None
+    classes: list[str] = field(default_factory=list)
     columns: list[str] | None = None
     drop: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
@@ -41,6 +42,7 @@ class TableOptions:
         require(self.path is not None, "Name your file: data.path=FILE.")
         require(self.target is not None, "Name the column to predict: data.target=COLUMN.")
         self.target, self.roles = str(self.target), self.roles or {}
+        self.classes = self.classes if isinstance(self.classes, list) else [self.classes]
         self.sheet = None if self.sheet is None else str(self.sheet)
         for key in ("test_size", "val_size"):
             share = getattr(self, key)

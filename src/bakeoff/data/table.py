@@ -33,9 +33,7 @@ def load_table(**settings: Any) -> Dataset:
     task, classes = _task(data, own, options)
     strata = pd.Index(classes).get_indexer(data.target) if classes else np.zeros(len(own), int)
 
-    texts = [column for column, role in data.roles.items() if role is Role.TEXT]
-    group = data.inputs[named["group"][0]] if named["group"] else None
-    units = find_units(data.inputs[texts], group)
+    units = find_units(data.inputs, data.target, data.roles, next(iter(named["group"]), None))
     parts, notes = _split(data, options, named["time"], units, strata)
     _check_parts(parts, strata, classes)
 
@@ -66,8 +64,12 @@ def load_table(**settings: Any) -> Dataset:
 
     seen = np.isin(np.arange(len(units)), np.r_[parts["train"], parts["val"]])
     overlap = np.isin(test.units, units[seen])
-    if options.test_path is not None and not texts:
+    if options.test_path is not None and Role.TEXT not in data.roles.values():
         overlap |= identical_rows(inputs, seen)[parts["test"]]
+    if copies := len(units) - len(pd.unique(units)):
+        notes.append(
+            f"{copies:,} rows repeat another's text, record or group, and count as one with it."
+        )
     if overlap.any():
         notes.append(
             f"{overlap.sum():,} test rows are copies of training rows. "

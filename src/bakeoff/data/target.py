@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from bakeoff.data.cells.numbers import looks_numeric, read_plain
-from bakeoff.data.cells.roles import sample_of
+from bakeoff.data.cells.roles import are_codes, sample_of
 from bakeoff.data.cells.text import (
     MISSING,
     NO_FIGURE,
@@ -41,14 +41,14 @@ def wants_regression(name: str, column: pd.Series, task: str | None, missing: li
     cells = pd.Series(counts.index)
     sample = sample_of(cells)
     numeric = looks_numeric(sample)
-    if sample.str.fullmatch(r"0\d+").any():  # codes such as 007
+    if are_codes(sample):
         return False
     if len(cells) > 2 * MOST_NUMBERED_CLASSES:
         return bool(numeric.mean() > 0.5)
     # A few numbers are classes if they are two, or count up as class numbers do.
     values = read_plain(fold(cells))
     if values is None or values.nunique() <= 2:
-        return bool(numeric.all() and values is None and len(cells) > 2)
+        return bool(values is None and numeric.sum() > 2 and numeric.mean() > 0.7)
     numbered = (values % 1 == 0).all() and values.max() - values.min() < MOST_NUMBERED_CLASSES
     return not (numbered and values.min() in (-1, 0, 1) and counts.min() >= MIN_CLASS_ROWS)
 
@@ -62,9 +62,25 @@ def check_numeric(name: str, strays: pd.Series | None) -> None:
     )
 
 
-def read_labels(column: pd.Series, missing: list[str]) -> pd.Series:
-    """Labels as typed, with "" for none."""
-    return by_distinct(column, lambda v: read_text(without(as_text(v), NO_LABEL | set(missing))))
+def read_labels(name: str, column: pd.Series, missing: list[str], classes: list[str]) -> pd.Series:
+    """Labels as typed, with "" for none. `classes` are classes however missing they look."""
+
+    def read(values: pd.Series) -> pd.Series:
+        text = as_text(values)
+        kept = {str(label).lower() for label in classes} | ({"-"} if (text == "+").any() else set())
+        labels = without(text, (NO_LABEL - kept) | set(missing))
+        others = labels[labels != ""]
+        codes = (
+            others.str.fullmatch("[A-Z]{2,5}").all() and not others.str.lower().isin(POSITIVE).any()
+        )
+        require(
+            not (codes and (text == "NA").any()) or "na" in kept | set(map(str.lower, missing)),
+            f"In the target {name!r}, 'NA' could be a class like {examples(others)}, or missing. "
+            "Say which: 'data.classes=[NA]' or 'data.missing=[NA]'.",
+        )
+        return read_text(labels)
+
+    return by_distinct(column, read)
 
 
 def name_classes(labels: pd.Series, stored_as_bool: bool) -> pd.Series:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bakeoff.errors import require, require_choice, require_positive, suggest
+from bakeoff.errors import examples, require, require_choice, require_positive, suggest
 from bakeoff.features.attributes import Attributes
 from bakeoff.features.standardised import Scaler
 from bakeoff.schema import Schema, Split
@@ -99,6 +99,10 @@ class FeatureColumns:
             counts = _words(cells).value_counts()
             given = column.get("vocabulary")
             known = _words(pd.Series(given)).unique() if given else counts.index[counts > 1]
+            require(
+                not given or counts.index.isin(known).any(),
+                f"model.columns: {name!r} has {examples(counts.index)}, none in its vocabulary.",
+            )
             column["known"], column["size"] = list(known), len(known) + 1
         column.setdefault("dimensions", min(16, round(2 * column["size"] ** 0.25)))
 

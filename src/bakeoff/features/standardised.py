@@ -9,9 +9,10 @@ from scipy import sparse
 from bakeoff.features.attributes import Attributes, Encoded
 from bakeoff.features.ngrams import WordNgrams
 from bakeoff.features.products import ProductFacts, details_column
+from bakeoff.features.words import word_columns
 from bakeoff.schema import Role, Schema, Split
 
-MOST_DENSE_CELLS = 100_000_000
+MOST_DENSE_CELLS = 30_000_000
 
 
 class Scaler:
@@ -30,7 +31,7 @@ class Standardised:
     if it has Amazon's details. The other options are those of `Attributes`."""
 
     def __init__(self, *, product_facts: bool = False, **options: bool) -> None:
-        self.use_facts = product_facts
+        self.use_facts, self.dense = product_facts, True
         self.attributes = Attributes(**options)
         self.facts: ProductFacts | None = None
 
@@ -44,7 +45,7 @@ class Standardised:
         self.scaler = Scaler(encoded.numbers)
         self.widths = [len(known) for known in categories.values()]
         self.names = [*encoded.numbers, *(f"{k}={v}" for k in categories for v in categories[k])]
-        self.dense = len(train) * sum(self.widths) <= MOST_DENSE_CELLS
+        self.dense &= len(train) * sum(self.widths) <= MOST_DENSE_CELLS
         return self._matrix(encoded)
 
     def transform(self, inputs: pd.DataFrame) -> Any:
@@ -85,6 +86,7 @@ class WordsAndColumns:
         self.words, self.columns = WordNgrams(**options), Standardised()
 
     def fit_transform(self, train: Split, schema: Schema, seed: int) -> Any:
+        self.columns.dense = not word_columns(schema)
         parts = (part.fit_transform(train, schema, seed) for part in (self.words, self.columns))
         return self._join(*parts)
 

@@ -50,6 +50,8 @@ def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
 
 def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
     model = build("model", config) if instance is None else instance
+    if isinstance(model, type):
+        raise UserError(f"Pass an instance, {model.__name__}(), not the class.")
     if hasattr(model, "tasks"):
         lacking = [name for name in ("fit", "predict", "save", "load") if not hasattr(model, name)]
         require(not lacking, f"{type(model).__name__} lacks the methods {', '.join(lacking)}.")
@@ -57,7 +59,7 @@ def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
     from bakeoff.models.classical.sklearn_model import SklearnModel
 
     require(
-        hasattr(model, "get_params") and not isinstance(model, type),
+        hasattr(model, "get_params"),
         f"{model!r} is neither an sklearn estimator nor an object with `tasks`, `fit`, "
         "`predict`, `save` and `load`.",
     )

@@ -41,7 +41,8 @@ def parse_override(argument: str, multirun: bool, loader: Any = None) -> Overrid
     values = _values(key, text, OverridesParser.create(loader))
     require(
         multirun or len(values) == 1,
-        f"{argument} has several values. Add -m to sweep them, or write a list: '{key}=[{text}]'.",
+        f"{argument} has several values. Add -m to sweep them."
+        + f" For a list, write '{key}=[{text}]'." * ("." in key),
     )
     return Override(key, values, add)
 

@@ -80,7 +80,8 @@ def _datasets(jobs: list[Job]) -> list["Dataset"]:
         if key not in loaded:
             frames = {name: value for name, value in job.objects.items() if name != "model"}
             loaded[key] = build("data", job.config["data"], **frames)
-            if (summary := summarise(job.data_name, loaded[key])) not in summaries:
+            summary = summarise(job.data_name, loaded[key], in_full=job.config["dry_run"])
+            if summary not in summaries:
                 summaries.add(summary)
                 say(summary)
         Scoring(loaded[key].schema).headline(job.config["metric"])

@@ -42,7 +42,7 @@ class Leaderboard:
             except UserError as error:
                 problems.append(f"Skipped {len(group)} runs on {group[0].result['data']}: {error}")
         where = ", ".join(map(str, folders))
-        require(contests, "\n".join([f"There is no run to rank in {where}.", *problems]))
+        require(contests, "\n".join([*problems, f"There is no run to rank in {where}."]))
         return cls(sorted(contests, key=lambda contest: -len(contest.standings)), problems)
 
     @property

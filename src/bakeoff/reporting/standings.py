@@ -1,5 +1,6 @@
 """Ranks the runs that share test rows. Validation chooses a model's settings; seeds are pooled."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,10 +15,9 @@ from bakeoff.tasks.metric import Estimate, average
 from bakeoff.tasks.scoring import Scoring
 
 # These change no prediction, or are told by the fingerprints and the label.
-NOT_SETTINGS = (
-    *("seed", "logger.", "rates.", "dry_run", "trainer.checkpoint_every", "trainer.compile"),
-    *("data.path", "data.test_path", "data.val_path", "data.hit_absolute", "data._target_"),
-    *("data.encoding", "data.sheet", "data.target", "model.base", "model.column."),
+NOT_SETTINGS = re.compile(
+    r"seed|dry_run|(logger|rates)\..*|trainer\.(checkpoint_every|compile)|model\.column"
+    r"|data\.(\w*path|_target_|target|hit_absolute|encoding|sheet)"
 )
 
 
@@ -77,6 +77,8 @@ def rank(runs: list[RunFolder], metric: str | None) -> Contest:
         chosen.append(rivals[0])
         passed_over += rivals[1:]
 
+    # The margins come from random draws, which must not depend on the folders' order.
+    chosen.sort(key=lambda entry: entry.name)
     estimates: list[Estimate] = []
     units = None
     for entry in chosen:
@@ -109,7 +111,11 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
     """The entries of each model that were validated on the same rows."""
     entries: dict[tuple[str, str, str], Entry] = {}
     for run in runs:
-        settings = {k: v for k, v in _flat(run.config) if not f"{k}.".startswith(NOT_SETTINGS)}
+        settings = {k: v for k, v in _flat(run.config) if not NOT_SETTINGS.fullmatch(k)}
+        details = run.result["details"]  # has what `auto` came to
+        settings |= {
+            f"model.{k}": details[k] for k in ("base", "revision", "max_length") if k in details
+        }
         settings["metric"] = run.result["metric"]
         settings["training data"] = run.result["train_fingerprint"][:6]
         key = run.result["label"], run.result["val_fingerprint"], repr(sorted(settings.items()))
@@ -117,7 +123,7 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
 
     families = defaultdict(list)
     for (label, validation, _), entry in entries.items():
-        families[label, validation].append(entry)
+        families[label, validation, entry.settings.get("model.base")].append(entry)
         others = [other.settings for other in entries.values() if other.label == label]
         differs = {k: v for k, v in entry.settings.items() if any(o.get(k) != v for o in others)}
         if len(differs) > 1:

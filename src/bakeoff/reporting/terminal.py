@@ -40,7 +40,7 @@ def headline(result: Mapping[str, Any]) -> str:
 def summary(run: RunFolder) -> str:
     result, cost, details = run.result, run.result["cost"], run.result["details"]
     parts = [
-        f"\n{result['label']} on {result['rows']['test']:,} test rows of {result['data']}"
+        f"\n{result['label']} on {result['rows']['test']:,} test rows of {result['source']}"
         + " (synthetic)" * result["synthetic"],
         _table(*wording.scores(result)),
         *wording.caveats({result["label"]: result}, result["metric"]),
@@ -54,7 +54,7 @@ def summary(run: RunFolder) -> str:
     parts += [
         f"\nFit: {duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}. 1,000 predictions: "
         f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}. "
-        f"Peak memory: {cost['peak_memory_gb']:.1f} GB. On {wording.machine(result['hardware'])}.",
+        f"Peak memory: {wording.memory(cost)}. On {wording.machine(result['hardware'])}.",
         *tracker_lines([run]),
         f"Run: {run.path}",
     ]

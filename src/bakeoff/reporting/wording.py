@@ -35,6 +35,11 @@ def dollars(amount: float) -> str:
     return f"${amount:,.{2 if amount >= 0.1 else 4}f}"
 
 
+def memory(cost: Mapping[str, float]) -> str:
+    gpu = cost.get("peak_gpu_memory_gb")
+    return f"{cost['peak_memory_gb']:.1f} GB" + (f" + {gpu:.1f} on GPU" if gpu else "")
+
+
 def machine(hardware: Mapping[str, Any]) -> str:
     cores = hardware["cores"]
     return hardware["gpu"] or f"{cores} core{'s' * (cores > 1)} of {hardware['cpu']}"
@@ -43,8 +48,8 @@ def machine(hardware: Mapping[str, Any]) -> str:
 def title(contest: Contest) -> str:
     facts = contest.facts
     return (
-        f"{facts['schema']['target']} in {facts['data']}{' (synthetic)' * facts['synthetic']}: "
-        f"{facts['rows']['test']:,} test rows, {contest.metric} "
+        f"{facts['schema']['target']} in {facts['source']}{' (synthetic)' * facts['synthetic']}: "
+        f"{facts['rows']['test']:,} test rows [{facts['fingerprint'][:6]}], {contest.metric} "
         f"({'higher' if contest.higher_is_better else 'lower'} is better)"
     )
 
@@ -66,7 +71,7 @@ def table(contest: Contest) -> Grid:
                 dollars(cost("fit_usd")),
                 duration(cost("predict_seconds_per_1000")),
                 dollars(cost("predict_usd_per_1000")),
-                f"{cost('peak_memory_gb'):.1f} GB",
+                memory(entry.runs[0].result["cost"]),
             ]
         )
     return [*header, "fit", "cost", "1k rows", "cost", "memory"], rows
@@ -134,7 +139,8 @@ def _scale(contest: Contest) -> float:
 def _rows_to_settle(standing: Standing, contest: Contest) -> str:
     if standing.behind <= standing.margin / 10:
         return ""
-    rows = contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
+    # Doubled for a four in five chance of showing it, not an even one.
+    rows = 2 * contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
     step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
     needed = math.ceil(rows / step) * step
     return f" Showing a gap like {standing.entry.name}'s takes about {needed:,} test rows."

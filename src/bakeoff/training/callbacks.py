@@ -71,32 +71,32 @@ class Throughput(Callback):
 
     def __init__(self) -> None:
         self.steps: list[tuple[float, int, int]] = []
-        self.compile_seconds = 0.0
+        self.compiling: list[float] = []
+
+    def begin(self) -> None:
+        self.start, self.compiled = time.perf_counter(), _seconds_compiling()
+
+    def end(self, rows: int, tokens: int) -> None:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        self.compiling.append(_seconds_compiling() - self.compiled)
+        self.steps.append((time.perf_counter() - self.start - self.compiling[-1], rows, tokens))
+
+    def cost(self) -> dict[str, float]:
+        steady = [step for i, step in enumerate(self.steps) if i and not self.compiling[i]]
+        seconds, rows, tokens = np.sum(steady or self.steps, axis=0).tolist()
+        cost = {"train_rows_per_s": rows / seconds}
+        if tokens:
+            cost |= {"train_tokens_per_s": tokens / seconds, "compile_seconds": sum(self.compiling)}
+        return cost
 
     def on_train_batch_start(self, *_: Any) -> None:
-        self.start, self.compiled = time.perf_counter(), _seconds_compiling()
+        self.begin()
 
     def on_train_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, rows: np.ndarray, index: int
     ) -> None:
-        if module.device.type == "cuda":
-            torch.cuda.synchronize()
-        seconds = time.perf_counter() - self.start
-        compiling = _seconds_compiling() - self.compiled
-        self.compile_seconds += compiling
-        if (index and not compiling) or (not self.steps and index + 1 == trainer.max_steps):
-            tokens = 0 if module.lengths is None else module.lengths[rows].sum()
-            self.steps.append((seconds - compiling, len(rows), tokens))
-
-    def cost(self) -> dict[str, float]:
-        seconds, rows, tokens = np.sum(self.steps, axis=0).tolist()
-        cost = {"train_rows_per_s": rows / seconds}
-        if tokens:
-            cost |= {
-                "train_tokens_per_s": tokens / seconds,
-                "compile_seconds": self.compile_seconds,
-            }
-        return cost
+        self.end(len(rows), 0 if module.lengths is None else module.lengths[rows].sum())
 
 
 class Progress(Callback):

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import torch
 from pytorch_lightning import Trainer
+from pytorch_lightning.strategies import SingleDeviceStrategy
 from torch.utils.data import DataLoader
 
 from bakeoff.errors import require_choice, require_positive, require_share
@@ -78,6 +79,7 @@ def fit(
     trainer = Trainer(
         accelerator=hardware.device.type,
         devices=1,
+        strategy=_StayOnDevice(hardware.device),
         # Learners cast for themselves. Float16 also needs Lightning to scale the loss.
         precision="16-mixed" if hardware.dtype == torch.float16 else "32-true",
         max_steps=steps,
@@ -100,7 +102,12 @@ def fit(
         context.details["best_step"] = checkpoints.best_step
     context.details["steps"] = trainer.global_step
     context.cost.update(throughput.cost())
-    learner.to(hardware.device).eval()  # Lightning leaves it on the CPU
+    learner.eval()
+
+
+class _StayOnDevice(SingleDeviceStrategy):
+    def teardown(self) -> None:
+        """Lightning would copy the model to the host's memory, which may not hold it."""
 
 
 def _cosine(step: int, steps: int, warmup: int) -> float:

@@ -109,7 +109,10 @@ def assert_same_maths(model, base, tolerance):
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
 def test_loss_and_adapter_gradients(tmp_path, tiny_llama, overrides, tolerance):
+    graphs = torch._dynamo.utils.counters["aot_autograd"]
+    before = graphs["ok"]
     assert_same_maths(prepared(tmp_path, tiny_llama, *overrides), tiny_llama, tolerance)
+    assert (graphs["ok"] > before) == ("trainer.compile=true" in overrides)
 
 
 @pytest.mark.parametrize("kind", [*sorted(packing.PACKABLE - {"llama"}), "gpt2", "gemma2"])

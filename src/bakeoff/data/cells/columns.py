@@ -34,7 +34,7 @@ class Typed:
 
     def notes(self) -> list[str]:
         return [
-            f"{len(cells):,} unreadable cells of {name!r} count as missing: {examples(cells)}."
+            f"Unreadable in {name!r}, so missing: {examples(cells)} ({len(cells):,} in all)."
             for name, cells in self.strays.items()
         ]
 
@@ -87,7 +87,7 @@ def type_columns(
     strays = {}
     for name, text in figures.items():
         if name in readings:
-            mark = decimal or _usual_mark(readings[name], table.separator)
+            mark = given.decimal or _borrowed_mark(readings[name], decimal, known, table.separator)
             done[name] = settle(readings[name], text, name, mark)
         else:
             dates, codes = read_dates(text, name, day_first), date_codes[name]
@@ -121,7 +121,13 @@ def _unread(text: pd.Series, values: pd.Series) -> pd.Series:
     return unread[~unread.str.lower().isin(NO_FIGURE)]
 
 
-def _usual_mark(readings: Readings, separator: str | None) -> str | None:
-    """Those who write decimal commas separate by semicolons or tabs."""
-    thousands_points = readings.maybe_thousands and (readings.comma > readings.point).any()
-    return "." if separator in (",", None) and not thousands_points else None
+def _borrowed_mark(
+    readings: Readings, mark: str | None, known: Spelling, separator: str | None
+) -> str | None:
+    """For a column that does not show its own decimal mark; None if it casts doubt on `mark`."""
+    if mark and mark == known.decimal:
+        return mark
+    suspect = readings.whole_numbers or (readings.money and not mark)
+    # Those who write decimal commas separate by semicolons or tabs.
+    mark = mark or ("." if separator in (",", None) else None)
+    return None if suspect and readings.shrinks(mark) else mark

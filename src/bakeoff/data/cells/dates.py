@@ -29,6 +29,11 @@ def day_orders(text: pd.Series) -> set[bool]:
 def read_dates(values: pd.Series, name: str, day_first: bool | None) -> pd.Series:
     """Datetimes in UTC, NaT for what is no date. `day_first` counts if the column does not say."""
     parts, orders = _year_last(values), day_orders(values)
+    require(
+        not _year_may_be_first(values),
+        f"Column {name!r} is ambiguous: in {examples(values[parts.index])} the year could come "
+        "first or last. Write it with four digits.",
+    )
     day_first = orders.pop() if len(orders) == 1 else day_first
     doubtful = parts.index[(parts["first"] != parts.second) & (parts.max(axis=1) <= 12)]
     require(
@@ -46,6 +51,14 @@ def read_dates(values: pd.Series, name: str, day_first: bool | None) -> pd.Serie
 
 def plain_dates(dates: pd.Series) -> pd.Series:
     return pd.to_datetime(dates, utc=True).dt.tz_localize(None).astype("datetime64[us]")
+
+
+def _year_may_be_first(values: pd.Series) -> bool:
+    """As in 23-01-02: the first part stays narrow like a year, and the last varies like a day."""
+    parts = values.str.extract(r"^(\d\d)\D([01]\d)\D(\d\d)\b").dropna().astype(int)
+    if len(parts) < len(values) / 2 or parts.empty or not parts[2].between(1, 31).all():
+        return False
+    return bool(parts[0].min() > 12 and parts[2].nunique() > max(parts[0].nunique(), 9))
 
 
 def _year_last(values: pd.Series) -> pd.DataFrame:

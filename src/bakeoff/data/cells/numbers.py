@@ -29,8 +29,14 @@ class Readings:
     comma: pd.Series
     # The decimal marks that some cell can only be read with.
     marks: frozenset[str]
-    # Whether "1.299" stands among currency signs or whole numbers, as a thousand would.
-    maybe_thousands: bool = False
+    # What "1.299" stands among, as a thousand would.
+    money: bool = False
+    whole_numbers: bool = False
+
+    def shrinks(self, mark: str | None) -> bool:
+        """Whether this mark reads as a decimal what the other reads as thousands."""
+        own, other = (self.point, self.comma) if mark == "." else (self.comma, self.point)
+        return bool((own.abs() < other.abs()).any())
 
 
 def read_numbers(
@@ -50,7 +56,7 @@ def read_numbers(
     only = {".": np.isnan(comma) & ~np.isnan(point), ",": np.isnan(point) & ~np.isnan(comma)}
     marks = frozenset(mark for mark in only if only[mark].any())
     both = (pd.Series(values[codes], text.index) for values in (point, comma))
-    return text, Readings(next(both), next(both), marks, money or whole)
+    return text, Readings(next(both), next(both), marks, money, whole)
 
 
 def _bare_numbers(text: pd.Series) -> Readings | None:

@@ -14,6 +14,7 @@ from bakeoff.schema import Role
 SAMPLE_ROWS = 2000
 # A column of numbers or dates may have this share of stray words, such as "TBD".
 STRAY_SHARE = 0.1
+COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|sku|asin|isbn|ean|upc)$|^id[\W_]|^(key|index|row|no\.?|#)$"
     r"|^unnamed|^(row|order|invoice|serial|account|customer|user|product|item)[\W_]?(id|no|number)$)"
@@ -43,7 +44,7 @@ def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
     plain = read_plain(figures)
     if plain is not None and len(plain) > 10 and _counts_rows(plain, column):
         return Role.IDENTIFIER
-    if ID_NAME.search(name):
+    if ID_NAME.search(name) and (plain is None or (plain % 1 == 0).all()):
         # Judged on the whole column: in a sample, even regular customers would occur once.
         present = as_text(column).replace("", None).dropna()
         return Role.IDENTIFIER if present.nunique() > len(present) / 2 else Role.CATEGORY
@@ -51,7 +52,9 @@ def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
     distinct = cells.nunique()
     mostly_unique = distinct > max(10, 0.9 * len(cells))
     if plain is not None or looks_numeric(figures).mean() >= 1 - STRAY_SHARE:
-        if figures.str.fullmatch(r"0\d+").any():  # a code such as 00123
+        if distinct > 1 and figures.str.fullmatch(COMPACT_DATE).all():
+            return Role.DATE
+        if are_codes(figures):
             return Role.IDENTIFIER if mostly_unique else Role.CATEGORY
         if plain is not None or not looks_like_date(figures).all():
             return Role.NUMBER
@@ -59,11 +62,18 @@ def infer_role(name: str, column: pd.Series, missing: list[str]) -> Role:
         return Role.DATE
     if np.mean([parse_json(cell) is not None for cell in cells.head(200)]) > 0.5:
         return Role.JSON
-    if mostly_unique and cells.str.fullmatch(r"[A-Za-z0-9_#-]*\d[A-Za-z0-9_#-]*").mean() > 0.9:
+    coded = cells.str.fullmatch(r"[A-Za-z0-9_#-]*\d[A-Za-z0-9_#-]*")
+    if mostly_unique and (coded & ~cells.str.fullmatch(r"\d+[a-z]{1,4}")).mean() > 0.8:  # not 90kg
         return Role.IDENTIFIER
-    wordy = cells.str.count("\\s+|[\u3040-\u9fff]{2}").mean() >= 3
+    wordy = cells.str.count("\\s+|[\u3040-\u9fff]{2}").mean() >= 2
     varied = distinct > (max(10, 0.02 * len(cells)) if wordy else max(20, 0.5 * len(cells)))
     return Role.TEXT if varied else Role.CATEGORY
+
+
+def are_codes(figures: pd.Series) -> bool:
+    """Such as 00123. One stray 05 among numbers does not make them so."""
+    padded = figures.str.fullmatch(r"0\d+").mean()
+    return bool(padded > 0.02 or (padded and figures.str.len().nunique() == 1))
 
 
 def _counts_rows(sample: pd.Series, column: pd.Series) -> bool:

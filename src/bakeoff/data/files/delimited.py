@@ -84,7 +84,7 @@ def _read_uneven(
             require(
                 not "".join(row[width:]).strip(),
                 f"Line {line} of {source} has {len(row)} cells but the header has {width}. "
-                f"Put quotes around cells that contain {separator!r}.",
+                f"Name every column, and put quotes around cells that contain {separator!r}.",
             )
             rows.append((row + [""] * width)[:width])
             line = first_line + reader.line_num

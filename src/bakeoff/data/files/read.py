@@ -2,6 +2,8 @@
 
 import io
 import json
+import math
+import re
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -24,6 +26,9 @@ HUB_PREFIX = "hf://"
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+DATE_NAME = re.compile(r"(?i)date|time|_at$|modified")
+# Other scripts read as Windows-1252 come out as runs of odd letters.
+NOT_WESTERN = re.compile(r"([^\x00-\x7f])(?!\1)[^\x00-\x7f]{3}")
 
 
 @dataclass(frozen=True)
@@ -84,17 +89,20 @@ def _read_file(
         return _read_workbook(content, wanted, sheet, name)
 
     decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=[encoding] if encoding else ENCODINGS, preemptive_behaviour=False
+        content,
+        cp_isolation=[encoding] if encoding else ENCODINGS,
+        preemptive_behaviour=False,
+        threshold=math.inf,  # a table of symbols and figures is not prose, and would be rejected
     ).best()
+    text = str(decoded)
     require(
-        decoded,
+        decoded and (encoding or decoded.encoding != "cp1252" or not NOT_WESTERN.search(text)),
         f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
         "Name its encoding, as in data.encoding=cp949 (in predict, --encoding).",
     )
-    text = str(decoded)
     require(text and not text.isspace(), f"{name} is empty.")
     if kind in (".json", ".jsonl", ".ndjson"):
-        return _from_frame(_read_json(text, name), name)
+        return _from_frame(_read_json(text, name).apply(_epoch_dates), name)
     cells, separator = read_delimited(text, wanted, name)
     return Table(cells, name, separator)
 
@@ -103,9 +111,8 @@ def _read_workbook(content: bytes, wanted: Collection[str], sheet: str | None, n
     from python_calamine import CalamineError
 
     try:
-        sheets = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, engine="calamine", na_filter=False
-        )
+        book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
+        sheets = pd.read_excel(book, None, header=None, dtype=object, na_filter=False)
     except CalamineError as error:
         raise UserError(f"{name} can't be read as a workbook: {error}") from error
     heads = {
@@ -126,7 +133,11 @@ def _read_workbook(content: bytes, wanted: Collection[str], sheet: str | None, n
         )
         sheet = best[0]
     require(sheet in heads, f"{name} has no sheet {sheet!r}. {suggest(sheet, heads)}")
-    body = sheets[sheet].iloc[starts[sheet] + 1 :].replace("", None)
+    grid = sheets[sheet]
+    for (top, left), (bottom, _) in book.book.get_sheet_by_name(sheet).merged_cell_ranges or ():
+        if starts[sheet] < top < len(grid) and left < grid.shape[1]:
+            grid.iloc[top : bottom + 1, left] = grid.iloc[top, left]  # it stands for each row
+    body = grid.iloc[starts[sheet] + 1 :].replace("", None)
     cells = _from_frame(body.set_axis(heads[sheet][starts[sheet]], axis=1), name).cells
     return Table(data_rows(cells, name), name)
 
@@ -153,6 +164,17 @@ def _read_json(text: str, name: str) -> pd.DataFrame:
         f"{name} is JSON but not a table. Save one object per row.",
     )
     return pd.DataFrame(whole, dtype=object)
+
+
+def _epoch_dates(column: pd.Series) -> pd.Series:
+    """pandas writes dates to JSON as milliseconds since 1970."""
+    if pd.api.types.infer_dtype(column) != "integer":
+        return column
+    values = column.dropna()
+    is_time = values.between(1e11, 4.2e12).all() and (values % 1000 == 0).all()
+    # Large sums of money are round in thousands too, so ask for whole days or a telling name.
+    is_time = is_time and ((values % 86_400_000 == 0).all() or DATE_NAME.search(str(column.name)))
+    return pd.to_datetime(column.astype(float), unit="ms") if is_time else column
 
 
 def _read_hub(address: str) -> pd.DataFrame:

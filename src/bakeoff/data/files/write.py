@@ -51,10 +51,13 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
         f"Excel holds {EXCEL_ROWS:,} rows and {EXCEL_CELL:,} characters a cell, and this table "
         "would be cut. Write a .csv or .parquet file.",
     )
-    zoned = {name: table[name].astype(str) for name in table.select_dtypes("datetimetz")}
+    changed = {name: table[name].astype(str) for name in table.select_dtypes("datetimetz")}
+    for name in table.select_dtypes("str"):  # figures as figures, but 00123 as typed
+        if table[name].str.fullmatch(r"(-?(0|[1-9]\d{0,10})(\.\d+)?)?").all():
+            changed[name] = pd.to_numeric(table[name])
     options = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
     with path.open("wb") as file:
-        table.assign(**zoned).to_excel(
+        table.assign(**changed).to_excel(
             file, index=False, engine="xlsxwriter", engine_kwargs=options
         )
 

@@ -1,5 +1,6 @@
 """What the boosted-tree models share: features, early stopping, curves and importance."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -40,6 +41,7 @@ class Boosting(Stored, ABC):
     ) -> None:
         self._patience = early_stopping_rounds or n_estimators
         require_positive("model", n_estimators=n_estimators, early_stopping_rounds=self._patience)
+        require_positive("model", float, None, learning_rate=parameters.get("learning_rate"))
         require_choice("model.target_scale", target_scale, ["auto", *SCALES])
         for name in parameters.keys() - (known := self._known_parameters()):
             raise UserError(
@@ -68,7 +70,7 @@ class Boosting(Stored, ABC):
             rounds = self._grow(Rows(_matrix(encoded), y), val_rows, categorical, context)
             trees = self._best_round(rounds, context)
         except self.library_error as error:
-            reason = str(error).split("Stack trace")[0].strip()
+            reason = re.split(r"Stack trace| at /", str(error))[0].strip()
             raise UserError(f"{type(self).__name__} refused its settings: {reason}") from error
         gain = self._keep(trees, len(names))
         shares = {names[i]: float(gain[i] / gain.sum()) for i in np.argsort(-gain) if gain[i] > 0}

@@ -10,7 +10,7 @@ import torch
 import transformers
 from huggingface_hub import errors
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
 
 from bakeoff.errors import UserError, require
 from bakeoff.imports import hiding
@@ -69,7 +69,7 @@ def fetch_base(name: str, revision: str | None) -> Base:
         raise UserError(f"model.base={name} can't be opened: {reason}") from error
     kind = (config.architectures or ["ForCausalLM"])[0]
     require(
-        config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
         and not config.is_encoder_decoder
         and any(word in kind for word in ("CausalLM", "LMHead", "Generation")),
         f"model.base={name} is a {kind}, not a causal language model such as {SMALL}.",
@@ -93,8 +93,11 @@ def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
         bnb_4bit_use_double_quant=True,
         bnb_4bit_compute_dtype=hardware.dtype,
     )
+    kind = MODEL_FOR_CAUSAL_LM_MAPPING[type(AutoConfig.from_pretrained(base.folder))]
     network = AutoModelForCausalLM.from_pretrained(
         base.folder,
+        # Never the base's own choice, which can name code on the Hub.
+        attn_implementation="sdpa" if kind._supports_sdpa else "eager",
         quantization_config=nf4 if quantised else None,
         dtype=hardware.dtype,
         device_map={"": hardware.device},

@@ -171,6 +171,10 @@ class FineTunedLM:
         self.tokenizer = load_tokenizer(self.base)
         self._build()
         adapters = safetensors.torch.load_file(folder / ADAPTER / "adapter_model.safetensors")
+        wanted = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
+        require(
+            adapters.keys() == wanted.keys(), f"{folder / ADAPTER} does not fit {self.base.name}."
+        )
         peft.set_peft_model_state_dict(self.adapted, adapters)
         self.module.readout.load_state_dict(safetensors.torch.load_file(folder / READOUT))
         self.module.eval()

@@ -54,4 +54,5 @@ class LanguageModel(Learner):
             {"params": [w for w in part.parameters() if w.requires_grad], "lr": rate}
             for part, rate in zip((self.network, self.readout), self.rates, strict=True)
         ]
-        return torch.optim.AdamW([g for g in groups if g["params"]], weight_decay=0, fused=True)
+        fused = self.hardware.dtype != torch.float16  # Lightning can't clip scaled, fused steps
+        return torch.optim.AdamW([g for g in groups if g["params"]], weight_decay=0, fused=fused)
