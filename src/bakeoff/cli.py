@@ -1,6 +1,7 @@
 """The commands. Heavy imports wait until a command needs them."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +24,8 @@ groups:
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would refuse most names
     try:
         if argv[:1] == ["train"] and any(a.split("=")[0] in HYDRA_FLAGS for a in argv):
             return _ask_hydra(argv[1:])

@@ -156,3 +156,8 @@ def test_another_encoding_must_be_named(tmp_path):
     with pytest.raises(UserError, match=r"data\.encoding"):
         read_table(tmp_path / "t.csv")
     assert list(read_table(tmp_path / "t.csv", encoding="cp949").cells) == ["이름", "가격"]
+
+
+def test_a_category_is_one_however_it_is_typed():
+    assert set(read(["York", "YORK ", "ｙｏｒｋ", "york."], Role.CATEGORY)) == {"york"}
+    assert set(read(["New\xa0York", "new  york"], Role.CATEGORY)) == {"new york"}

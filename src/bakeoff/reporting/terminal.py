@@ -3,7 +3,6 @@
 import io
 import shlex
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -74,7 +73,7 @@ def tracker_lines(runs: Sequence[RunFolder]) -> list[str]:
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
     table = Table(
-        box=box.ASCII2 if "utf" not in (sys.stdout.encoding or "").lower() else box.SIMPLE_HEAD,
+        box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
         padding=(0, 1, 0, 0),

@@ -57,13 +57,13 @@ def read_text(text: pd.Series) -> pd.Series:
 
 
 def fold(text: pd.Series) -> pd.Series:
-    """One spelling for values that differ only in case or spacing, or as 1 and 1.0."""
+    """One spelling for values that differ only in case, spacing or a full stop, or as 1 and 1.0."""
 
     def folded(values: pd.Series) -> pd.Series:
-        cells = pa.array(read_text(values).str.lower())
+        cells = pc.utf8_lower(pc.utf8_normalize(pa.array(values), "NFKC"))
         # Lone spaces are left unmatched, for speed.
-        cells = pc.replace_substring_regex(cells, r"[\s\xa0]{2,}|[\t\n\r\xa0]", " ")
-        cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,]0{1,2}$", r"\1")
+        cells = pc.replace_substring_regex(cells, r"\s{2,}|[\t\n\r]", " ")
+        cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,]0{1,2}$|^(\pL{3,})\.$", r"\1\2")
         return pd.Series(cells, dtype=str)
 
     return by_distinct(text, folded)
