@@ -142,9 +142,11 @@ def _plain_attention(q: Tensor, k: Tensor, v: Tensor, scaling: float) -> Tensor:
     groups = heads // k.shape[1]
     position = torch.arange(length, device=q.device)
     future = position.repeat(groups)[:, None] < position
-    scores = (q * scaling).reshape(rows, -1, groups * length, width) @ k.transpose(2, 3)
-    weights = scores.masked_fill_(future, -torch.inf).softmax(-1)
-    return (weights.to(v.dtype) @ v).view(rows, heads, length, width)
+    # Added by the product itself, the mask costs no pass of its own, forward or backward.
+    mask = torch.where(future, -torch.inf, 0).to(v.dtype)
+    queries, keys = q.reshape(-1, groups * length, width), k.flatten(0, 1).transpose(1, 2)
+    weights = torch.baddbmm(mask, queries, keys, alpha=scaling).softmax(-1)
+    return (weights.to(v.dtype) @ v.flatten(0, 1)).view(rows, heads, length, width)
 
 
 def _round_up(number: int, multiple: int) -> int:
