@@ -86,3 +86,12 @@ def test_own_configs(tmp_path):
 def test_mistakes_are_named(argument, message):
     with pytest.raises(UserError, match=message):
         jobs(argument, multirun=False)
+
+
+def test_keys_stay_out_of_the_stored_config(monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-one")
+    (job,) = jobs("+model.api_key=${oc.env:MY_KEY}", "+model.token=sk-two", "data.roles.key=text")
+    assert (job.config["model"]["api_key"], job.config["model"]["token"]) == ("sk-one", "sk-two")
+    assert "sk-" not in repr(job.public_config)
+    assert job.public_config["model"]["api_key"] == "${oc.env:MY_KEY}"
+    assert job.public_config["data"] == job.config["data"]

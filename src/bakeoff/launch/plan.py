@@ -19,6 +19,7 @@ from bakeoff.run_folder import RunFolder
 GROUPS = ("experiment", "model", "data", "trainer", "logger")
 # Keyed by the user's column names, which may hold dots.
 BY_COLUMN = ("data.roles", "data.missing")
+SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 MOST_JOBS = 2000
 
 
@@ -27,6 +28,8 @@ class Job:
     name: str
     data_name: str
     config: dict[str, Any]
+    # The config as it is stored and logged.
+    public_config: dict[str, Any]
     folder: RunFolder
     # The swept settings that tell this job from others of its model.
     swept: dict[str, Any] = field(default_factory=dict)
@@ -93,7 +96,9 @@ def _expand(composer: Composer, overrides: list[Override], typed: set[str], mult
         HydraConfig.instance().set_config(config)
         root = root or RunFolder(hydra.sweep.dir if multirun else hydra.run.dir).path
         folder = RunFolder(root / str(hydra.sweep.subdir) if multirun else root)
-        job = Job(name, hydra.runtime.choices.data, _resolved(config), folder, swept, objects)
+        resolved = _resolved(config)
+        public = _without_secrets(resolved, OmegaConf.to_container(config))
+        job = Job(name, hydra.runtime.choices.data, resolved, public, folder, swept, objects)
         # A setting that a model lacks must not run that model once for each of its values.
         if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)
@@ -118,7 +123,13 @@ def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, 
     own = groups.pop("model") if isinstance(groups.get("model"), OwnModel) else None
     config = composer.compose(groups)
     if own:
-        config.model = {"_object_": " ".join(repr(own.instance).split(" at 0x")[0].split())}
+        # An estimator's repr lists its settings. Another object's could hold anything, keys too.
+        shown = (
+            repr(own.instance)
+            if hasattr(own.instance, "get_params")
+            else type(own.instance).__name__
+        )
+        config.model = {"_object_": " ".join(re.sub(r" at 0x\w+", "", shown).split())}
         return config, own.name, {"model": own.instance}
     if "model._target_" in chosen and "model" not in groups:
         config.model = {"_target_": None}
@@ -166,14 +177,27 @@ def _resolved(config: Any) -> dict[str, Any]:
     return plain
 
 
+def _without_secrets(resolved: Any, typed: Any) -> Any:
+    """A key read from the environment is stored as its `${oc.env:NAME}`, so the run still loads."""
+    public = dict(resolved)
+    for key, value in resolved.items():
+        if isinstance(value, dict) and isinstance(typed[key], dict) and key != "roles":
+            public[key] = _without_secrets(value, typed[key])
+        elif isinstance(value, str) and SECRET.search(str(key)):
+            public[key] = typed[key] if typed[key].startswith("${") else "<hidden>"
+    return public
+
+
 def _hide_prediction_columns(jobs: list[Job]) -> list[Job]:
     """A column that one job scores as predictions is no job's input. That job lists it first."""
-    own = [job.config["model"].get("column") for job in jobs]
+    models = [job.config["model"] for job in jobs]
+    own = [m["column"] if str(m.get("_target_")).endswith("naive.Column") else None for m in models]
     for job, column in zip(jobs, own, strict=True):
         listed = job.config["data"].get("prediction_columns") or []
         names = [column, *(listed if isinstance(listed, list) else [listed]), *own]
         if names := [name for name in dict.fromkeys(names) if name is not None]:
-            job.config["data"]["prediction_columns"] = names
+            for config in (job.config, job.public_config):
+                config["data"]["prediction_columns"] = names
     return jobs
 
 

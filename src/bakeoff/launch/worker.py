@@ -27,7 +27,7 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
 def run_job(job: Job, dataset: Dataset, group: str | None) -> None:
     run = checked_run(job, dataset, group)
     with _explained(""):
-        job.folder.begin(job.config)
+        job.folder.begin(job.public_config)
         send_chatter_to(job.folder.log)
     with _explained(f" The traceback is in {job.folder.log}."):
         run.execute()
@@ -43,7 +43,15 @@ def checked_run(job: Job, dataset: Dataset, group: str | None) -> Run:
             )
         tracker, trainer = (build(key, job.config[key]) for key in ("logger", "trainer"))
         run = Run(
-            job.name, job.data_name, group, job.config, job.folder, dataset, model, tracker, trainer
+            job.name,
+            job.data_name,
+            group,
+            job.public_config,
+            job.folder,
+            dataset,
+            model,
+            tracker,
+            trainer,
         )
         run.check()
     return run

@@ -1,10 +1,13 @@
 """Turns a table's cells into typed columns, settling doubts from the rest of the file."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bakeoff.data.cells.dates import day_orders, plain_dates, read_dates
 from bakeoff.data.cells.numbers import Readings, read_numbers, settle
@@ -58,47 +61,41 @@ def type_columns(
 
     `known` is how the training file was spelled. The caller judges the strays in `target`.
     """
-    done: dict[str, pd.Series] = {}
-    figures: dict[str, pd.Series] = {}
-    readings: dict[str, Readings] = {}
-    date_codes: dict[str, np.ndarray] = {}
-    for name, role in roles.items():
-        column, extra = table.cells[name], set(missing.get(name, ()))
-        if role is Role.NUMBER and column.dtype.kind in "iufb":
-            values = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
-            done[name] = values.where(np.isfinite(values))
-        elif role is Role.DATE and column.dtype.kind == "M":
-            done[name] = plain_dates(column)
-        elif role is Role.NUMBER:
-            figures[name], readings[name] = read_numbers(column, NO_FIGURE | extra, name)
-        elif role is Role.DATE:
-            date_codes[name], distinct = pd.factorize(column, use_na_sentinel=False)
-            figures[name] = without(as_text(pd.Series(distinct)), NO_FIGURE | extra)
-        else:
-            done[name] = _words(column, role, MISSING | extra)
+    # Arrow's work on a column releases the interpreter's lock.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        jobs = {
+            n: pool.submit(_first_look, table.cells[n], n, roles[n], missing.get(n, []))
+            for n in roles
+        }
+        looks = {name: job.result() for name, job in jobs.items()}
+    figures = {name: look for name, look in looks.items() if isinstance(look, _Figures)}
+    dates = {name: look for name, look in looks.items() if isinstance(look, _Dates)}
 
     known = known if known and known.separator == table.separator else Spelling()
-    marks = {mark for reading in readings.values() for mark in reading.marks}
-    orders = {o for name in figures if name not in readings for o in day_orders(figures[name])}
+    marks = {mark for look in figures.values() for mark in look.readings.marks}
+    orders = {order for look in dates.values() for order in day_orders(look.distinct)}
     decimal = given.decimal or (marks.pop() if len(marks) == 1 else known.decimal)
     day_first = orders.pop() if len(orders) == 1 else known.day_first
     day_first = day_first if given.day_first is None else given.day_first
 
-    strays = {}
-    for name, text in figures.items():
-        if name in readings:
-            mark = given.decimal or _borrowed_mark(readings[name], decimal, known, table.separator)
-            done[name] = settle(readings[name], text, name, mark)
+    done, strays = {}, {}
+    for name, look in looks.items():
+        if isinstance(look, _Figures):
+            mark = given.decimal or _borrowed_mark(look.readings, decimal, known, table.separator)
+            done[name] = settle(look.readings, look.text, name, mark)
+            stray = _unread(look.text, done[name])
+        elif isinstance(look, _Dates):
+            values = read_dates(look.distinct, name, day_first)
+            done[name] = pd.Series(values.to_numpy()[look.codes], table.cells.index)
+            unread = _unread(look.distinct, values)
+            stray = unread.repeat(np.bincount(look.codes)[unread.index])
         else:
-            dates, codes = read_dates(text, name, day_first), date_codes[name]
-            done[name] = pd.Series(dates.to_numpy()[codes], table.cells.index)
-            if not (dates.isna() & (text != "")).any():
-                continue
-            text = text.take(codes).set_axis(table.cells.index)
-        if len(stray := _unread(text, done[name])):
+            done[name] = look
+            continue
+        if len(stray):
             strays[name] = stray
             require(
-                name == target or len(stray) <= 2 * STRAY_SHARE * (text != "").sum(),
+                name == target or len(stray) <= 2 * STRAY_SHARE * (len(stray) + done[name].count()),
                 f"Column {name!r} of {table.name} should hold {roles[name]}s, but has "
                 f"{examples(stray)}. Correct those cells or leave them empty.",
             )
@@ -109,10 +106,32 @@ def type_columns(
     return Typed(columns, Spelling(table.separator, decimal, day_first), strays)
 
 
-def _words(column: pd.Series, role: Role, missing: frozenset[str]) -> pd.Series:
+class _Figures(NamedTuple):
+    text: pd.Series
+    readings: Readings
+
+
+class _Dates(NamedTuple):
+    codes: np.ndarray
+    distinct: pd.Series
+
+
+def _first_look(column: pd.Series, name: str, role: Role, missing: list[str]) -> Any:
+    """The typed column, or as far as it can be read before the file's spelling is known."""
+    if role is Role.NUMBER and column.dtype.kind in "iufb":
+        values = pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
+        return values.where(np.isfinite(values))
+    if role is Role.NUMBER:
+        return _Figures(*read_numbers(column, NO_FIGURE | set(missing), name))
+    if role is Role.DATE and column.dtype.kind == "M":
+        return plain_dates(column)
+    if role is Role.DATE:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        return _Dates(codes, without(as_text(pd.Series(distinct)), NO_FIGURE | set(missing)))
+    absent = MISSING | set(missing)
     if role is Role.CATEGORY:
-        return by_distinct(column, lambda values: fold(without(as_text(values), missing)))
-    return read_text(without(as_text(column), missing))
+        return by_distinct(column, lambda values: fold(without(as_text(values), absent)))
+    return read_text(without(as_text(column), absent))
 
 
 def _unread(text: pd.Series, values: pd.Series) -> pd.Series:

@@ -1,0 +1,42 @@
+"""Values that a DataFrame, Parquet, JSON or a workbook stores with a type of their own."""
+
+import json
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from bakeoff.data.files.layout import name_columns
+from bakeoff.errors import require
+
+
+def plain_cells(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    columns = [_plain_column(frame.iloc[:, i]) for i in range(frame.shape[1])]
+    require(columns and len(frame), f"{name} has no rows of data.")
+    return name_columns(pd.concat(columns, axis=1), list(frame.columns), name)
+
+
+def _plain_column(column: pd.Series) -> pd.Series:
+    """Numbers, booleans or datetimes where the whole column is such; otherwise text."""
+    column = column.reset_index(drop=True)
+    if isinstance(column.dtype, pd.ArrowDtype):
+        array = pa.array(column)
+        nested = pa.types.is_nested(array.type)
+        values = array.to_pylist() if nested else array.to_pandas(integer_object_nulls=True)
+        column = pd.Series(values, dtype=object if nested else None)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if column.dtype == object:
+        column = column.convert_dtypes()
+    if column.dtype.kind in "iufbM":
+        return column
+    if column.dtype == object:
+        column = column.map(_cell_text, na_action="ignore")
+    return column.astype(str).fillna("")
+
+
+def _cell_text(cell: Any) -> str:
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(cell, dict | list):
+        return json.dumps(cell, ensure_ascii=False, default=_cell_text)
+    return str(cell)
