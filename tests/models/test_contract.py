@@ -31,7 +31,9 @@ def table(products):
 
 def small(name, base):
     if name.startswith("llama"):
-        return [f"model.base={base}", "model.learning_rate=0.005", "model.epochs=6"]
+        # Random weights can learn the title's words, but not to read figures.
+        title = ["model.field_order=table", "model.max_length=32"]
+        return [f"model.base={base}", "model.learning_rate=0.002", "model.epochs=8", *title]
     if name.startswith("w2v"):
         return ["model.features.dimensions=24"]
     return {"column": ["model.column=guess"], "wide_deep": ["model.epochs=40"]}.get(name, [])
