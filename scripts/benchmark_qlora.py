@@ -35,7 +35,7 @@ TRL = {
     "trl-packed-compiled": BEST
     | {"packing": True, "torch_compile": True, "train_sampling_strategy": "random"},
 }
-SIDES = ["ours", "ours-compiled", *TRL, "predict"]
+SIDES = ["ours", "ours-compiled", "ours-checkpointed", *TRL, "predict"]
 
 
 def our_run(options: argparse.Namespace, *overrides: str) -> Any:
@@ -63,6 +63,7 @@ def train_ours(options: argparse.Namespace) -> dict[str, float]:
         options,
         *("model.readout=digits", f"model.max_length={LENGTH}", f"model.batch_size={BATCH}"),
         *("model.epochs=1", f"trainer.compile={options.side == 'ours-compiled'}"),
+        f"model.gradient_checkpointing={options.side == 'ours-checkpointed'}",
     )
     fit(run)
     module = run.model.module
@@ -173,7 +174,7 @@ def main() -> None:
     parser.add_argument("--base", default="HuggingFaceTB/SmolLM2-135M")
     parser.add_argument("--data", type=Path, default=DATA / "amazon")
     parser.add_argument("--steps", type=int, default=10)
-    parser.add_argument("--patience", type=float, default=200, help="seconds for a slow peer")
+    parser.add_argument("--patience", type=float, default=70, help="seconds for a slow peer")
     parser.add_argument("--side", help=argparse.SUPPRESS)
     parser.add_argument("--rows", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
