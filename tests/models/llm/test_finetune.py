@@ -75,8 +75,8 @@ def test_digits_learns_to_write_the_answer_and_peft_opens_the_adapter(tmp_path, 
         *(
             "data.target=price",
             "data.task=regression",
-            "model.learning_rate=0.01",
-            "model.epochs=25",
+            "model.learning_rate=0.003",
+            "model.epochs=40",
         ),
         frame=frame,
     )
