@@ -80,25 +80,25 @@ def rank(runs: list[RunFolder], metric: str | None) -> Contest:
     # The margins come from random draws, which must not depend on the folders' order.
     chosen.sort(key=lambda entry: entry.name)
     estimates: list[Estimate] = []
-    units = None
+    groupings = []
     for entry in chosen:
         tests = [run.predictions() for run in entry.runs]
         estimates.append(average([scoring.estimate(metric, rows) for rows in tests]))
-        # Should the runs disagree on which rows belong together, the warier view holds.
-        units = min((u for u in (units, tests[0].unit) if u is not None), key=lambda u: u.nunique())
-    assert units is not None
+        groupings.append(tests[0].unit)
+    # Should the runs disagree on which rows belong together, the warier view holds.
+    units = min(groupings, key=lambda unit: unit.nunique()).to_numpy()
     require(
         all(np.isfinite(estimate.value) for estimate in estimates),
         f"{metric} is undefined on the test rows of {runs[0].path}. Choose another metric.",
     )
-    margins = paired_margins(estimates, units.to_numpy())
+    margins = paired_margins(estimates, units)
     losses = [measure.sign * estimate.value for estimate in estimates]
     order = np.argsort(losses, kind="stable")
     standings = [
         Standing(
             chosen[i],
             estimates[i].value,
-            *interval(estimates[i], measure, units.to_numpy()),
+            *interval(estimates[i], measure, units),
             behind=losses[i] - losses[order[0]],
             margin=float(margins[i, order[0]]),
         )

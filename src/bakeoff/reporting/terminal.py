@@ -22,7 +22,7 @@ MOST_LINES = 30
 def leaderboard(contests: Sequence[Contest], problems: Sequence[str]) -> str:
     parts = []
     for contest in contests:
-        parts += ["", wording.title(contest), _table(*wording.table(contest))]
+        parts += ["", wording.title(contest), _table(*wording.table(contest), most=None)]
         if contest.passed_over:
             parts += ["", _table(*wording.passed_over(contest)), ""]
         parts += [*filter(None, [wording.conclusion(contest)]), *wording.notes(contest)]
@@ -71,7 +71,7 @@ def tracker_lines(runs: Sequence[RunFolder]) -> list[str]:
     return lines
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def _table(header: list[str], rows: list[list[str]], most: int | None = MOST_LINES) -> str:
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -80,7 +80,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
     )
     for i, name in enumerate(header):
         table.add_column(name, justify="right" if i else "left", overflow="fold")
-    for row in rows[:MOST_LINES] if header[0] != "model" else rows:
+    for row in rows[:most]:
         table.add_row(*map(printable, row))
     if len(rows) > table.row_count:
         table.add_row(f"and {len(rows) - table.row_count:,} more")

@@ -14,7 +14,11 @@ from bakeoff.training.context import FitContext
 
 BOOSTER = "lightgbm.txt"
 OBJECTIVES = {Task.REGRESSION: "l2", Task.BINARY: "binary", Task.MULTICLASS: "multiclass"}
-ALIASES = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+MAIN_NAMES = {
+    alias: name
+    for name, aliases in lightgbm.basic._ConfigAliases._get_all_param_aliases().items()
+    for alias in aliases
+}
 
 
 class LightGBM(Boosting):
@@ -29,7 +33,7 @@ class LightGBM(Boosting):
         self._booster = lightgbm.Booster(model_str=(folder / BOOSTER).read_text("utf-8"))
 
     def _known_parameters(self) -> set[str]:
-        return {alias for aliases in ALIASES.values() for alias in aliases}
+        return set(MAIN_NAMES)
 
     def _grow(
         self, train: Rows, val: Rows, categorical: range, context: FitContext
@@ -53,8 +57,7 @@ class LightGBM(Boosting):
             # On a standardised target: close to absolute error, and far quicker to learn.
             parameters |= {"objective": "huber", "alpha": 0.3}
         # Under one name each, so that an alias typed by the user replaces the YAML's setting.
-        main = {alias: name for name, aliases in ALIASES.items() for alias in aliases}
-        parameters |= {main[name]: value for name, value in self._parameters.items()}
+        parameters |= {MAIN_NAMES[name]: value for name, value in self._parameters.items()}
         rows = lightgbm.Dataset(*train, categorical_feature=list(categorical), params=parameters)
         self._booster = lightgbm.Booster(parameters, rows)
         self._booster.add_valid(rows.create_valid(*val), "val")
