@@ -24,7 +24,7 @@ def scratch() -> Path:
 def prepare(*overrides: str) -> Run:
     """A run as `train.py` builds it, ready to fit in this process."""
     (job,) = make_plan(["logger=none", f"hydra.run.dir={scratch()}", *overrides], False).jobs
-    return checked_run(job, build("data", job.config["data"]), None)
+    return checked_run(job, build("data", job.config["data"]))
 
 
 def fit(run: Run) -> None:

@@ -8,6 +8,7 @@ os.environ.update(
     HF_HUB_OFFLINE="1",
     WANDB_MODE="offline",
     WANDB_ERROR_REPORTING="false",
+    XDG_CACHE_HOME=_home.name,
     WANDB_DATA_DIR=_home.name,
     WANDB_CACHE_DIR=_home.name,
     WANDB_CONFIG_DIR=_home.name,

@@ -1,12 +1,23 @@
 """Helpers that several test files share."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
+SMALL_LLAMA = [
+    *("model.hidden_size=32", "model.intermediate_size=64", "model.layers=2", "model.heads=2"),
+    *("model.kv_heads=1", "model.max_length=16", "model.vocab_size=400", "model.batch_size=7"),
+    "model.prompts=[The]",
+]
+# Many devices are two CPU processes, in full precision so that runs can be compared closely.
+ON_CPU = ["trainer.accelerator=cpu", "trainer.precision=fp32"]
 
 
 class Outcome(NamedTuple):
@@ -26,6 +37,25 @@ def result_of(folder):
     return json.loads((Path(folder) / "result.json").read_text())
 
 
+def start(*command, cwd, **environment):
+    """A real command, in a process group of its own, as a shell would start it."""
+    return subprocess.Popen(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tests")} | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def wandb_records(folder):
+    command = [Path(sys.executable).with_name("wandb"), "leet", "inspect", "--json", folder]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 def make_run(folder, *overrides, frame=None):
     """A checked run in this process, built as the entry point builds it."""
     from bakeoff.launch.build import build
@@ -36,7 +66,7 @@ def make_run(folder, *overrides, frame=None):
     plan = make_plan(["logger=none", f"hydra.run.dir={folder}", *source, *overrides], False)
     (job,) = plan.jobs
     dataset = build("data", job.config["data"], **({} if frame is None else {"path": frame}))
-    return checked_run(job, dataset, None)
+    return checked_run(job, dataset)
 
 
 def fitted(folder, *overrides, frame=None):

@@ -133,7 +133,14 @@ def test_a_finished_folder_is_refused_and_an_unfinished_one_kept(cli, tmp_path):
         (["model.regressor.alhpa=3"], "alhpa"),
         (["model.regressor.alpha=-3"], "alpha"),
         (["model._target_=no.such.Model"], "no.such.Model"),
-        (["trainer.devices=2"], "one device"),
+        (["model=tiny_llama", "trainer=cpu", "trainer.devices=9999"], "9999 devices were asked"),
+        (["model=llama_qlora", "trainer=fsdp"], "can't shard 4-bit"),
+        (["model=tiny_llama", "trainer.num_nodes=2"], "MASTER_ADDR"),
+        (["model=tiny_llama", "data=demo"], "use data=corpus"),
+        (
+            ["model=lightgbm", "data=demo_corpus"],
+            "These can: news_llama, pretrained_lm, tiny_llama",
+        ),
         (["-m", "model=column", "data=breast_cancer"], "model.column=NAME"),
     ],
 )

@@ -1,2 +1,3 @@
 defaults: [auto, _self_]
 accelerator: gpu
+devices: 1

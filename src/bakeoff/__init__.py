@@ -1,6 +1,6 @@
-"""Is the LLM worth it on my data? `train`, `compare` and `load` are the Python API."""
+"""Is the LLM worth it on my data? `train`, `resume`, `compare` and `load` are the Python API."""
 
-from bakeoff.api import compare, load, train
+from bakeoff.api import compare, load, resume, train
 from bakeoff.errors import UserError
 
-__all__ = ["UserError", "compare", "load", "train"]
+__all__ = ["UserError", "compare", "load", "resume", "train"]

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
+    from bakeoff.launch.job import Plan
+    from bakeoff.launch.overrides import Override
     from bakeoff.predictor import Predictor
     from bakeoff.reporting.leaderboard import Leaderboard
 
@@ -21,8 +23,8 @@ if TYPE_CHECKING:
 
 def train(
     data: Rows,
-    target: str | ArrayLike,
-    models: str | Sequence[Any] | Mapping[str, Any] = ("constant", "tfidf_linear", "lightgbm"),
+    target: str | ArrayLike | None = None,
+    models: str | Sequence[Any] | Mapping[str, Any] | None = None,
     *,
     test: Rows | tuple[Rows, ArrayLike] | None = None,
     val: Rows | tuple[Rows, ArrayLike] | None = None,
@@ -33,51 +35,94 @@ def train(
     """Trains each model on the same rows and ranks them.
 
     `target` is a column's name or its values; with values, `test` and `val` are (X, y) pairs.
+    With no target, `data` is text for language models: a path, a DataFrame or a list.
     A model is a name, an sklearn estimator or an object of your own; a mapping names them.
     `settings` and `sweep` take the command line's keys, such as {"model.max_depth": 4}.
     """
-    from bakeoff.data.frames import labelled_source
-    from bakeoff.launch.overrides import Override
+    from bakeoff.launch.job import FRAME
     from bakeoff.launch.plan import make_plan
+
+    name, sources, frames = _sources(data, target, test, val)
+    values: dict[str, Any] = (
+        {"data": "corpus"} if name is None else {"data": "table", "data.target": name}
+    )
+    values |= {f"data.{key}": FRAME if key in frames else rows for key, rows in sources.items()}
+    values |= {} if folder is None else {"hydra.sweep.dir": str(folder)}
+    if models is None:
+        models = ("tiny_llama",) if name is None else ("constant", "tfidf_linear", "lightgbm")
+    choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
+    choices |= {"model": _model_choices(models)} | {k: list(v) for k, v in (sweep or {}).items()}
+    plan = make_plan(_overrides(choices), multirun=True)
+    jobs = [replace(job, objects={**job.objects, **frames}) for job in plan.jobs]
+    return _carry_out(replace(plan, jobs=jobs))
+
+
+def resume(
+    folder: str | Path,
+    data: Rows | None = None,
+    target: str | ArrayLike | None = None,
+    *,
+    test: Rows | tuple[Rows, ArrayLike] | None = None,
+    val: Rows | tuple[Rows, ArrayLike] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Leaderboard:
+    """Finishes a stopped run or sweep, or trains a finished run up to `trainer.max_steps`.
+
+    Rows that `train` was given from memory must be given again, in the same way.
+    """
+    from bakeoff.launch.resume import resume_plan
+
+    _, sources, frames = _sources(data, target, test, val)
+    values = {f"data.{key}": path for key, path in sources.items() if key not in frames}
+    choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
+    return _carry_out(resume_plan(folder, _overrides(choices), trust, frames))
+
+
+def _sources(data: Any, target: Any, test: Any, val: Any) -> tuple[str | None, dict, dict]:
+    """The target's name, each split's path or DataFrame, and the DataFrames among them."""
+    import pandas as pd
+
+    from bakeoff.data.frames import labelled_source
+
+    if target is None:
+        name, given = None, {"path": data, "test_path": test, "val_path": val}
+        sources = {
+            key: str(rows) if isinstance(rows, str | Path) else pd.DataFrame(rows)
+            for key, rows in given.items()
+            if rows is not None
+        }
+    else:
+        name = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
+        path = data if isinstance(target, str) else (data, target)
+        given = {"path": path, "test_path": test, "val_path": val}
+        sources = {k: labelled_source(rows, name) for k, rows in given.items() if rows is not None}
+    return name, sources, {key: rows for key, rows in sources.items() if not isinstance(rows, str)}
+
+
+def _overrides(choices: Mapping[str, list[Any]]) -> list[Override]:
+    from bakeoff.launch.overrides import Override
+
+    return [
+        Override(
+            key.lstrip("+"), [v.item() if hasattr(v, "item") else v for v in values], key[0] == "+"
+        )
+        for key, values in choices.items()
+    ]
+
+
+def _carry_out(plan: Plan) -> Leaderboard:
     from bakeoff.launch.sweep import carry_out
     from bakeoff.reporting.leaderboard import Leaderboard
 
-    name = target if isinstance(target, str) else str(getattr(target, "name", None) or "target")
-    given = {
-        "path": data if isinstance(target, str) else (data, target),
-        "test_path": test,
-        "val_path": val,
-    }
-    sources = {key: labelled_source(rows, name) for key, rows in given.items() if rows is not None}
-    frames = {key: rows for key, rows in sources.items() if not isinstance(rows, str)}
-
-    values = {"data": "table", "data.target": name}
-    values |= {
-        f"data.{key}": "<DataFrame>" if key in frames else rows for key, rows in sources.items()
-    }
-    values |= {} if folder is None else {"hydra.sweep.dir": str(folder)}
-    choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
-    choices |= {"model": _model_choices(models)} | {k: list(v) for k, v in (sweep or {}).items()}
-    overrides = [
-        Override(
-            key.lstrip("+"),
-            [v.item() if hasattr(v, "item") else v for v in options],
-            key.startswith("+"),
-        )
-        for key, options in choices.items()
-    ]
-    plan = make_plan(overrides, multirun=True)
-    plan = replace(
-        plan, jobs=[replace(job, objects={**job.objects, **frames}) for job in plan.jobs]
-    )
     failures = carry_out(plan)
     if plan.jobs[0].config["dry_run"]:
         return Leaderboard([], failures)
     board = Leaderboard.of(
         [job.folder.path for job in plan.jobs if job.folder.finished], None, failures
     )
-    assert plan.sweep_folder
-    board.write_report(plan.sweep_folder / "report.html")
+    if plan.sweep_folder:
+        board.write_report(plan.sweep_folder / "report.html")
     return board
 
 

@@ -2,11 +2,17 @@
 
 import argparse
 import io
+import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bakeoff.errors import UserError, require
+from bakeoff.errors import Stopped, UserError, require
+
+if TYPE_CHECKING:
+    from bakeoff.launch.job import Plan
 
 SOME_JOBS_FAILED = 3
 # Hydra's own flags for looking at configs.
@@ -16,6 +22,7 @@ examples:
   python train.py model=llama_qlora
   python train.py -m data=table data.path=FILE data.target=COLUMN model=lightgbm,llama_qlora
   python train.py -m experiment=price
+  python train.py model=tiny_llama data.path=TEXT trainer=ddp
   python train.py model=lightgbm --cfg job      show every setting
 
 groups:
@@ -39,9 +46,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         from bakeoff.console import printable
 
         sys.exit(f"Error: {printable(str(error))}")
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nStopped. Finished runs and checkpoints are kept.", file=sys.stderr)
-        sys.exit(130)
+        for hint in getattr(stop, "__notes__", ()):
+            print(hint, file=sys.stderr)
+        sys.exit(128 + (stop.args[0] if isinstance(stop, Stopped) else signal.SIGINT))
 
 
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
@@ -69,8 +78,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument("folder", metavar="RUN")
     predict.add_argument("input", metavar="INPUT")
     predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: CSV on stdout")
-    predict.add_argument("--checkpoint", metavar="NAME", help="use this one of RUN/checkpoints")
-    predict.add_argument("--trust", action="store_true", help="let the run load others' code")
     predict.add_argument("--encoding", help="such as cp949")
     predict.add_argument("--sheet", help="of a workbook")
     predict.add_argument("--decimal", choices=["point", "comma"], help="where 1.299 is ambiguous")
@@ -78,6 +85,33 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         "--day-first", action=argparse.BooleanOptionalAction, help="where 03/04 is ambiguous"
     )
     predict.set_defaults(run=_predict)
+
+    resume = commands.add_parser("resume", help="finish a stopped run or sweep, or train further")
+    resume.add_argument("folder", metavar="RUN", help="a run's or a sweep's folder")
+    resume.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="such as trainer.max_steps=TOTAL"
+    )
+    resume.set_defaults(run=_resume)
+
+    generate = commands.add_parser("generate", help="continue a prompt with a language model's run")
+    generate.add_argument("folder", metavar="RUN")
+    generate.add_argument("prompt", metavar="PROMPT")
+    generate.add_argument("--max-tokens", type=int, metavar="N", help="default: 100")
+    generate.add_argument("--temperature", type=float, help="default: 0.8; 0 takes the likeliest")
+    generate.add_argument("--top-p", type=float, help="default: 0.95")
+    generate.add_argument("--seed", type=int, help="default: 0")
+    generate.set_defaults(run=_generate)
+
+    export = commands.add_parser("export", help="write a language model for transformers or peft")
+    export.add_argument("folder", metavar="RUN")
+    export.add_argument("output", type=Path, metavar="FOLDER")
+    export.add_argument("--merge", action="store_true", help="LoRA: one model, not the adapter")
+    export.set_defaults(run=_export)
+
+    for command in (predict, generate, export):
+        command.add_argument("--checkpoint", metavar="NAME", help="use this one of RUN/checkpoints")
+    for command in (predict, generate, export, resume):
+        command.add_argument("--trust", action="store_true", help="let the run load others' code")
     return parser, commands.choices
 
 
@@ -105,10 +139,27 @@ def _ask_hydra(argv: list[str]) -> None:
 
 def _train(arguments: argparse.Namespace) -> None:
     from bakeoff.launch.plan import make_plan
-    from bakeoff.launch.sweep import carry_out
 
-    plan = make_plan(arguments.overrides, arguments.multirun, arguments.config_dir)
-    failures = carry_out(plan)
+    _carry_out(make_plan(arguments.overrides, arguments.multirun, arguments.config_dir))
+
+
+def _resume(arguments: argparse.Namespace) -> None:
+    from bakeoff.launch.resume import resume_plan
+
+    _carry_out(resume_plan(arguments.folder, arguments.overrides, arguments.trust))
+
+
+def _carry_out(plan: "Plan") -> None:
+    from bakeoff.launch.sweep import carry_out, leads
+
+    try:
+        failures = carry_out(plan)
+    except Stopped as stop:
+        if (folder := plan.sweep_folder or plan.jobs[0].folder.path).exists():
+            stop.add_note(f"To go on: bakeoff resume {shlex.quote(str(folder))}")
+        raise
+    if not leads(plan):
+        return
     from bakeoff.reporting import terminal
 
     if plan.sweep_folder and not plan.jobs[0].config["dry_run"]:
@@ -160,3 +211,23 @@ def _predict(arguments: argparse.Namespace) -> None:
         print(f"Wrote {len(table):,} predictions to {output}", file=sys.stderr)
     else:
         write_delimited(table, sys.stdout, ",")
+
+
+def _generate(arguments: argparse.Namespace) -> None:
+    from bakeoff.console import printable
+    from bakeoff.launch.build import load_predictor
+
+    given = {key: getattr(arguments, key) for key in ("max_tokens", "temperature", "top_p", "seed")}
+    sampling = {key: value for key, value in given.items() if value is not None}
+    predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
+    print(printable(arguments.prompt + predictor.generate(arguments.prompt, **sampling)))
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from bakeoff.launch.build import load_predictor
+    from bakeoff.predictor import require_empty
+
+    require_empty(arguments.output.expanduser())
+    predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
+    loader = predictor.export(arguments.output, merge=arguments.merge)
+    print(f"Wrote {arguments.output}. It opens with {loader}.from_pretrained.", file=sys.stderr)

@@ -4,11 +4,14 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sized
 from pathlib import Path
 from typing import Any, TextIO
 
 from tqdm import tqdm
+
+BAR = "{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left{postfix}"
 
 log = logging.getLogger("bakeoff")
 log.addHandler(logging.NullHandler())
@@ -39,9 +42,16 @@ def progress(label: str, items: Iterable[Any] | None = None, **options: Any) -> 
         smoothing=0.02,
         leave=False,
         dynamic_ncols=True,
-        bar_format="{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left{postfix}",
+        bar_format=BAR if "total" in options or isinstance(items, Sized) else "{desc}: {n:,}",
         **options,
     )
+
+
+def fall_silent() -> None:
+    """For every process of a team but its leader."""
+    global _terminal
+    _terminal = open(os.devnull, "w")  # noqa: SIM115
+    warnings.simplefilter("ignore")
 
 
 def send_chatter_to(file: Path) -> None:

@@ -9,6 +9,10 @@ class UserError(Exception):
     """Names the cause and the fix."""
 
 
+class Stopped(KeyboardInterrupt):
+    """By Ctrl-C or SIGTERM, after the running job has saved. Its argument is the signal."""
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest of `choices`, or lists them if none is near."""
     by_lower = {choice.lower(): choice for choice in choices}

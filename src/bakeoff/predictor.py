@@ -1,18 +1,24 @@
 """A saved model, scoring new rows with the reader that training used."""
 
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bakeoff.console import say
 from bakeoff.data.cells.columns import given_spelling, type_columns
+from bakeoff.data.corpus.documents import text_column
+from bakeoff.data.files.names import match_column
 from bakeoff.data.files.read import Source, read_table
 from bakeoff.data.frames import as_frame
 from bakeoff.data.labelled import with_columns
 from bakeoff.errors import examples, require
 from bakeoff.models.base import Model
 from bakeoff.run_folder import RunFolder
+from bakeoff.schema import TEXT, Task
 from bakeoff.tasks.scoring import Scoring
 
 
@@ -44,10 +50,12 @@ class Predictor:
                 "x0" not in source or source.shape[1] == width,
                 f"The array has {source.shape[1]} columns, and the training table had {width}.",
             )
-        table = read_table(source, list(roles), encoding, sheet)
+        table = labelled = read_table(source, list(roles), encoding, sheet)
+        if schema.task is Task.LANGUAGE:
+            labelled = replace(table, cells=self._documents(table.cells).to_frame(TEXT))
         given = given_spelling(decimal, day_first)
         typed = type_columns(
-            with_columns(table, list(roles)), roles, schema.missing, given, schema.spelling
+            with_columns(labelled, list(roles)), roles, schema.missing, given, schema.spelling
         )
         for note in typed.notes():
             say(note)
@@ -64,6 +72,37 @@ class Predictor:
         if keep_inputs:
             predicted = pd.concat([_renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
+
+    def generate(self, prompt: str = "", **sampling: Any) -> str:
+        """What follows `prompt`. `sampling` takes max_tokens, temperature, top_p and seed."""
+        return self._language_model("write text").generate(prompt, **sampling)
+
+    def export(self, folder: str | Path, *, merge: bool = False) -> str:
+        """Writes a folder for transformers or peft, and returns the class that loads it."""
+        model, target = self._language_model("be exported"), Path(folder).expanduser().absolute()
+        require_empty(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as drafts:
+            (draft := Path(drafts, "model")).mkdir()
+            loader = model.export(draft, merge)
+            draft.replace(target)
+        return loader
+
+    def _language_model(self, act: str) -> Any:
+        name = self.run.result["model"]
+        require(hasattr(self.model, "generate"), f"{name} can't {act}: it is no language model.")
+        return self.model
+
+    def _documents(self, cells: pd.DataFrame) -> pd.Series:
+        named = self.run.config["data"].get("text")
+        return cells[match_column(named or "", cells) or text_column(cells)].astype(str)
+
+
+def require_empty(folder: Path) -> None:
+    require(
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
+        f"{folder} exists and is not an empty folder. Name a new one.",
+    )
 
 
 def _renamed_apart(cells: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:

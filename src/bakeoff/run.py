@@ -11,24 +11,27 @@ import pandas as pd
 from bakeoff.errors import require
 from bakeoff.evaluation import cost
 from bakeoff.evaluation.evaluator import Evaluator
-from bakeoff.evaluation.trackers import Tracker
+from bakeoff.evaluation.trackers import Identity, Tracker
 from bakeoff.models.base import Model
 from bakeoff.run_folder import RunFolder
-from bakeoff.schema import Dataset, Split
+from bakeoff.schema import Dataset, Split, Task
+from bakeoff.training import team
 from bakeoff.training.context import FitContext, TrainerSettings
 
 
 @dataclass
 class Run:
-    name: str
+    """Every process of a team goes through it. The leader alone scores, writes and logs."""
+
+    identity: Identity
     data_name: str
-    group: str | None
     config: Mapping[str, Any]
     folder: RunFolder
     dataset: Dataset
     model: Model
     tracker: Tracker
     trainer: TrainerSettings
+    earlier: Path | None = None
 
     def check(self) -> None:
         """Everything that can be refused before training, and any download."""
@@ -41,6 +44,9 @@ class Run:
             checkpoints=self.folder.checkpoints,
             trainer=self.trainer,
             evaluator=self.evaluator,
+            train_fingerprint=self.dataset.train_fingerprint,
+            earlier=self.earlier,
+            dry_run=config["dry_run"],
         )
         require(
             schema.columns or self._sees_predictions,
@@ -48,21 +54,25 @@ class Run:
         )
         if check := getattr(self.model, "check", None):
             check(self.context)
+        if check_rows := getattr(self.model, "check_rows", None):
+            check_rows(self._visible(self.dataset.train), self.context)
 
     @property
     def label(self) -> str:
-        variant = getattr(self.model, "variant", None)
-        return f"{self.name} ({variant})" if variant else self.name
+        name, variant = self.identity.name, getattr(self.model, "variant", None)
+        return f"{name} ({variant})" if variant else name
 
     @property
     def source(self) -> str:
         """The user's file's name, or else the data config's."""
-        is_own = self.data_name == "table"
-        return Path(str(self.config["data"]["path"])).name.strip("<>") if is_own else self.data_name
+        path = self.config["data"].get("path")
+        is_own = self.data_name == "table" or (path and self.dataset.schema.task is Task.LANGUAGE)
+        first = path[0] if isinstance(path, list) else path
+        return Path(str(first)).absolute().name.strip("<>") if is_own else self.data_name
 
     def execute(self) -> None:
         """After `check` and `folder.begin`."""
-        self.tracker.start(self.label, self.group, self.config, self.folder.path)
+        self.tracker.start(self.identity._replace(name=self.label), self.config, self.folder.path)
         try:
             self._fit_and_score()
         finally:
@@ -72,21 +82,24 @@ class Run:
         dataset, evaluator, context = self.dataset, self.evaluator, self.context
         train, val, test = map(self._visible, (dataset.train, dataset.val, dataset.test))
 
-        start = time.perf_counter()
+        context.clock.start = time.perf_counter()
         self.model.fit(train, val, context)
-        fit_seconds = time.perf_counter() - start
-        self.folder.model.mkdir()
-        self.model.save(self.folder.model)
+        fit_seconds = context.clock.seconds()
+        team.from_leader(self._save)
 
         start = time.perf_counter()
         predicted = self.model.predict(test.inputs)
         predict_seconds = time.perf_counter() - start
-        test_rows = evaluator.rows(test, predicted)
-        val_rows = evaluator.rows(val, self.model.predict(val.inputs))
+        val_predicted, seat = self.model.predict(val.inputs), team.seat
+        rates = self.config["rates"]
+        own = cost.measure_cost(fit_seconds, predict_seconds, len(test), rates, seat.local_size)
+        measured = cost.team_cost(team.gather(own))
+        if not team.leads():
+            return
 
-        measured = cost.measure_cost(fit_seconds, predict_seconds, len(test), self.config["rates"])
+        test_rows, val_rows = evaluator.rows(test, predicted), evaluator.rows(val, val_predicted)
         result = {
-            "model": self.name,
+            "model": self.identity.name,
             "label": self.label,
             "data": self.data_name,
             "source": self.source,
@@ -103,7 +116,7 @@ class Run:
             "model_class": f"{type(self.model).__module__}.{type(self.model).__qualname__}",
             "tracker": self.tracker.address,
             "versions": cost.versions(),
-            "hardware": cost.hardware(),
+            "hardware": cost.hardware(seat.size, seat.size // seat.local_size),
             "unused_columns": dataset.unused,
             "schema": dataset.schema.to_dict(),
         }
@@ -113,6 +126,10 @@ class Run:
         rows = pd.concat([test_rows.assign(split="test"), val_rows.assign(split="val")])
         self.folder.finish(result, rows)
         evaluator.log_results(result, test_rows, charts)
+
+    def _save(self) -> None:
+        self.folder.model.mkdir()
+        self.model.save(self.folder.model)
 
     @property
     def _sees_predictions(self) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
+from filelock import FileLock, Timeout
 
 from bakeoff.errors import UserError, require
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RESULT, CONFIG, PREDICTIONS, LOG = "result.json", "config.yaml", "predictions.parquet", "run.log"
+# What `bakeoff resume` needs beside the config, for a run and for a sweep.
+JOB, SWEEP, LOCK = "job.json", "sweep.json", ".lock"
 FOLDERS = ("model", "checkpoints", "charts")
 ASIDE = "unfinished-"
 CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
@@ -52,6 +56,15 @@ def atomic(path: Path) -> Iterator[Path]:
         (drafts / path.name).replace(path)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+def write_json(content: Any, file: Path) -> None:
+    with atomic(file) as draft:
+        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False, default=str), "utf-8")
+
+
+def step_files(checkpoints: Path) -> list[Path]:
+    return sorted(checkpoints.glob("step-*.safetensors"), key=lambda f: (len(f.name), f.name))
 
 
 class RunFolder:
@@ -91,28 +104,44 @@ class RunFolder:
         fix = "Choose another with hydra.run.dir=FOLDER."
         require(not self.path.is_file(), f"{self.path} is a file, not a folder. {fix}")
         require(not self.finished, f"{self.path} already holds a result. {fix}")
-        taken = [n for n in (CONFIG, PREDICTIONS, LOG, *FOLDERS) if (self.path / n).exists()]
+        taken = [n for n in (CONFIG, JOB, PREDICTIONS, LOG, *FOLDERS) if (self.path / n).exists()]
         require(self.started or not taken, f"{self.path} has its own {', '.join(taken)}. {fix}")
 
-    def begin(self, config: Mapping[str, Any]) -> None:
+    def record(self, name: str = JOB) -> Any:
+        """The content of job.json or sweep.json, or None."""
+        with self.reading(name) as file:
+            return json.loads(file.read_text("utf-8")) if file.is_file() else None
+
+    def holds(self, job_id: str | None) -> bool:
+        return job_id is not None and (self.record() or {}).get("id") == job_id
+
+    def begin(self, config: Mapping[str, Any], job: Mapping[str, Any] | None = None) -> None:
+        """Claims the folder while this object lives. The same job keeps its checkpoints."""
         self.check_free()
-        if any((self.path / name).exists() for name in FOLDERS):
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self.path / LOCK)
+        try:
+            self._lock.acquire(timeout=2)
+        except Timeout:
+            raise UserError(f"Another process is training in {self.path}. Stop it first.") from None
+        if self.holds(job and job["id"]):
+            for leftover in (self.model, self.charts, *self.path.rglob(".draft-*")):
+                shutil.rmtree(leftover, ignore_errors=True)
+        elif any((self.path / name).exists() for name in FOLDERS):
             # An unfinished attempt may hold hours of training.
             aside = Path(tempfile.mkdtemp(prefix=ASIDE, dir=self.path))
-            for name in (CONFIG, LOG, *FOLDERS):
+            for name in (CONFIG, JOB, LOG, *FOLDERS):
                 if (self.path / name).exists():
                     (self.path / name).rename(aside / name)
-        self.path.mkdir(parents=True, exist_ok=True)
         with atomic(self.path / CONFIG) as draft:
             text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
             draft.write_bytes((CONFIG_HEADER + text).encode())
+        write_json(job, self.path / JOB)
 
     def finish(self, result: Mapping[str, Any], predictions: "pd.DataFrame") -> None:
         with atomic(self.path / PREDICTIONS) as draft:
             predictions.to_parquet(draft, index=False)
-        with atomic(self.path / RESULT) as draft:
-            stored = {"format_version": FORMAT_VERSION, **result}
-            draft.write_text(json.dumps(stored, indent=2, ensure_ascii=False), "utf-8")
+        write_json({"format_version": FORMAT_VERSION, **result}, self.path / RESULT)
 
     @cached_property
     def result(self) -> dict[str, Any]:
@@ -120,6 +149,8 @@ class RunFolder:
         if not self.finished:
             inside = [run.path for run in self.under(self.path) if run.finished]
             hint = f"Name a run in it: {', '.join(map(str, inside[:12]))}." if inside else ""
+            if self.started:
+                hint = f"To finish it: bakeoff resume {shlex.quote(str(self.path))}"
             raise UserError(
                 f"{self.path} is not a finished run: it has no {RESULT}. {hint}".strip()
             )

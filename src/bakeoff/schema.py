@@ -14,9 +14,12 @@ class Task(StrEnum):
     REGRESSION = "regression"
     BINARY = "binary"
     MULTICLASS = "multiclass"
+    LANGUAGE = "language"
 
 
 TABLE_TASKS = (Task.REGRESSION, Task.BINARY, Task.MULTICLASS)
+# A corpus's one column.
+TEXT = "text"
 
 
 class Role(StrEnum):
@@ -62,6 +65,8 @@ class Schema:
     @property
     def outputs(self) -> list[str]:
         """The columns of a prediction frame that hold numbers."""
+        if self.task is Task.LANGUAGE:
+            return ["prediction", "tokens"]  # a document's bits per byte, and its length
         return [f"probability_{name}" for name in self.classes] or ["prediction"]
 
     def encode(self, target: pd.Series) -> np.ndarray:
@@ -99,6 +104,8 @@ class Split:
     target: pd.Series
     # Copies of one record, or rows of one `data.group`, share a unit. Units are independent.
     units: np.ndarray
+    # Training documents past a corpus's limit. A tokenizer may still learn from them.
+    spare_texts: pd.Series | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -120,3 +127,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     hit_absolute: list[float] | None = None
     synthetic: bool = False
+
+    @property
+    def digests(self) -> list[str]:
+        return [self.train_fingerprint, self.val_fingerprint, self.fingerprint]

@@ -39,6 +39,8 @@ def test_names_arrive_as_typed(argument, key, value):
 def test_a_path_alone_means_the_users_table():
     assert jobs("data.path=a.csv")[0].data_name == "table"
     assert jobs("experiment=price", "data.path=folder")[0].data_name == "amazon"
+    assert jobs("model=tiny_llama_1b", "data.path=a.txt")[0].data_name == "corpus"
+    assert jobs("model=pretrained_lm")[0].data_name == "demo_corpus"
 
 
 def test_experiments():
@@ -80,7 +82,8 @@ def test_own_configs(tmp_path):
         ("lightgbm", "Write KEY=VALUE"),
         ("seed=-1", "whole number"),
         ("seed=${nope}", "can't be composed"),
-        ("hydra/launcher=joblib", "launchers are not supported"),
+        ("hydra/launcher=joblib", "Add -m"),
+        ("hydra/launcher=jobilb", "Did you mean 'joblib'"),
     ],
 )
 def test_mistakes_are_named(argument, message):

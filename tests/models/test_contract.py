@@ -1,15 +1,18 @@
 """Every model YAML faces the same checks, on every task it declares."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, make_run
+from support import ROOT, SMALL_LLAMA, make_run
 
 import bakeoff
 from bakeoff.errors import UserError
 
 MODELS = sorted(path.stem for path in (ROOT / "conf" / "model").glob("*.yaml"))
-assert MODELS
+LANGUAGE = [name for name in MODELS if re.match("tiny_llama|news_llama|pretrained_lm", name)]
+assert LANGUAGE
 TARGETS = {"regression": "price", "binary": "returned", "multiclass": "shelf"}
 FLOORS = ("random", "constant")
 
@@ -40,7 +43,7 @@ def small(name, base):
 
 
 @pytest.mark.parametrize("task", TARGETS)
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in LANGUAGE])
 def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch):
     target = TARGETS[task]
     frame = table.drop(columns=[column for column in TARGETS.values() if column != target])
@@ -78,3 +81,29 @@ def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch
     assert not [
         file for file in moved.rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")
     ]
+
+
+@pytest.mark.parametrize("name", LANGUAGE)
+def test_language_model_learns_and_reloads(name, tiny_llama, tmp_path, monkeypatch):
+    own = (
+        [f"model.base={tiny_llama}", "model.max_length=16"]
+        if name == "pretrained_lm"
+        else SMALL_LLAMA
+    )
+    short = [
+        "model.learning_rate=0.01",
+        "model.warmup=0.1",
+        "trainer.max_steps=40",
+        "data.rows=100",
+    ]
+    run = make_run(tmp_path / "run", f"model={name}", *own, *short)
+    monkeypatch.setattr(run.evaluator, "draw", lambda *_: {})
+    run.folder.begin(run.config)
+    run.execute()
+    result, stored = run.folder.result, run.folder.predictions()
+    assert result["metrics"]["loss"] < 0.7 * np.log(len(run.model.tokenizer))
+
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    again = bakeoff.load(moved).predict(run.dataset.test.inputs.rename(columns={"text": "note"}))
+    assert again.prediction.tolist() == pytest.approx(stored.prediction.tolist(), rel=1e-5)
+    assert not [file for file in moved.rglob("*") if file.suffix in (".pkl", ".pt", ".bin")]

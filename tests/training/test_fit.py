@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from support import make_run
 
 from bakeoff.errors import UserError
-from bakeoff.training.batches import Batches, steps_per_epoch
+from bakeoff.training.batches import Batches, parts_of, steps_per_epoch
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import Hardware
-from bakeoff.training.fit import Recipe, fit
+from bakeoff.training.fit import fit
 from bakeoff.training.learner import Learner
+from bakeoff.training.muon import Muon
+from bakeoff.training.recipe import Recipe
 
 
 class Counter(Learner):
@@ -82,3 +84,37 @@ def test_each_epoch_has_every_row_once(rows, size, shuffle, by_length):
     for part in (batches[:epoch], batches[epoch:]):
         order = np.concatenate(part).tolist()
         assert (sorted(order) if shuffle else order) == list(range(rows))
+
+
+@given(st.integers(1, 60), st.integers(1, 9), st.integers(0, 40), st.booleans())
+def test_batches_from_any_step_are_the_unbroken_runs(rows, size, start, even):
+    whole = list(Batches(rows, size, 40, 3, even=even))
+    rest = list(Batches(rows, size, 40, 3, even=even, start=start))
+    assert [b.tolist() for b in rest] == [b.tolist() for b in whole[start:]]
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=30), st.integers(1, 4), st.integers(1, 5))
+def test_parts_add_up_to_the_weighted_mean(weights, passes, size):
+    weights = np.array(weights)
+    losses, batch = np.sqrt(np.arange(len(weights))), np.arange(len(weights))[::-1]
+    parts = [p for rank in range(size) for p in parts_of(batch, weights, passes, rank, size)]
+    assert len(parts) == passes * size
+    total = sum(p.share * np.average(losses[p.rows], weights=weights[p.rows]) for p in parts)
+    assert total == pytest.approx(np.average(losses, weights=weights))
+
+
+@pytest.mark.parametrize("shape", [(24, 40), (40, 24)])
+def test_muon_follows_torchs_own(shape):
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.ones(shape)) for _ in range(2))
+    settings = {"lr": 0.02, "weight_decay": 0.1}
+    optimisers = [
+        Muon([{"params": [ours], "muon": torch.float32}], **settings),
+        torch.optim.Muon([theirs], **settings),
+    ]
+    for _ in range(4):
+        ours.grad = torch.randn(shape)
+        theirs.grad = ours.grad.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()  # torch's works in bfloat16

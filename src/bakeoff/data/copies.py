@@ -23,12 +23,12 @@ def find_units(
     groups = [] if group is None else [_codes(inputs[group], rows)]
     keys = [_codes(fold(inputs[name]), most) for name in roles if roles[name] is Role.TEXT]
     groups += _whole_row_copies(inputs, target, roles)
-    units = _connect(rows, keys + groups)
+    units = connect(rows, keys + groups)
     if len(keys) > 1 and np.bincount(units).max() > max(most, LARGEST_UNIT_SHARE * rows):
         # Shared names and shared blurbs have chained strangers together: ask for all to match.
         whole = pd.DataFrame(np.stack(keys, 1))
         record = whole.groupby(list(whole)).ngroup().where(whole.max(axis=1) >= 0)
-        units = _connect(rows, [_codes(record, most), *groups])
+        units = connect(rows, [_codes(record, most), *groups])
     return units
 
 
@@ -69,7 +69,8 @@ def _codes(column: pd.Series, most: float) -> np.ndarray:
     return np.where(counts[codes + 1] > max(most, BOILERPLATE_FACTOR * usual), -1, codes)
 
 
-def _connect(rows: int, keys: Sequence[np.ndarray]) -> np.ndarray:
+def connect(rows: int, keys: Sequence[np.ndarray]) -> np.ndarray:
+    """Joins rows that share a code other than -1. A key may run through the rows several times."""
     if not keys:
         return np.arange(rows)
     from scipy.sparse import coo_array
@@ -81,6 +82,6 @@ def _connect(rows: int, keys: Sequence[np.ndarray]) -> np.ndarray:
         _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
         starts.append(np.flatnonzero(codes >= 0))
         ends.append(first[inverse][codes >= 0])
-    edges = np.concatenate(starts), np.concatenate(ends)
+    edges = np.concatenate(starts) % rows, np.concatenate(ends) % rows
     graph = coo_array((np.ones(len(edges[0])), edges), shape=(rows, rows))
     return connected_components(graph, directed=False)[1]

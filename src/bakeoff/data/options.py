@@ -44,14 +44,7 @@ class TableOptions:
         self.target, self.roles = str(self.target), self.roles or {}
         self.classes = self.classes if isinstance(self.classes, list) else [self.classes]
         self.sheet = None if self.sheet is None else str(self.sheet)
-        for key in ("test_size", "val_size"):
-            share = getattr(self, key)
-            good = isinstance(share, float) and 0 < share < 1
-            require(good, f"data.{key}={share} must be a share between 0 and 1, such as 0.2.")
-        limits = {"max_train_rows": self.max_train_rows, "max_test_rows": self.max_test_rows}
-        require_positive("data", int, None, **limits)
-        seed = self.split_seed
-        require(type(seed) is int and seed >= 0, "data.split_seed must be a whole number from 0.")
+        require_split_settings(self)
         require(isinstance(self.roles, dict), "Set a role as in data.roles.zipcode=category.")
         if (bands := self.hit_absolute) is not None:
             numbers = isinstance(bands, list) and all(type(b) in (int, float) for b in bands)
@@ -75,3 +68,14 @@ class TableOptions:
             wanted = {target, *named["columns"], *named["keep"]}
             named["drop"] += [name for name in names if name not in wanted]
         return named
+
+
+def require_split_settings(options: Any, *other_sizes: str) -> None:
+    for key in ("test_size", "val_size"):
+        share = getattr(options, key)
+        good = share in other_sizes or (isinstance(share, float) and 0 < share < 1)
+        require(good, f"data.{key}={share} must be a share between 0 and 1, such as 0.2.")
+    limits = {"max_train_rows": options.max_train_rows, "max_test_rows": options.max_test_rows}
+    require_positive("data", int, None, **limits)
+    seed = options.split_seed
+    require(type(seed) is int and seed >= 0, "data.split_seed must be a whole number from 0.")

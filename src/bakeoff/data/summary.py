@@ -12,7 +12,11 @@ def summarise(name: str, dataset: Dataset, in_full: bool = False) -> str:
         more = 0 if in_full else max(len(names) - MOST_NAMES, 0)
         return ", ".join(names[: len(names) - more]) + f" and {more:,} more" * bool(more)
 
-    schema = dataset.schema
+    schema, heading = dataset.schema, f"Data: {name}{' (synthetic)' * dataset.synthetic}"
+    if schema.task is Task.LANGUAGE:
+        splits = {"train": dataset.train, "validation": dataset.val, "test": dataset.test}
+        sizes = [f"{len(s):,} {key} ({s.target.sum() / 1e6:,.2f} MB)" for key, s in splits.items()]
+        return "\n  ".join([f"{heading}, text", f"documents: {', '.join(sizes)}", *dataset.notes])
     task = f"{schema.task} of {schema.target!r}"
     if schema.classes:
         shares = [f"{c} {p:.1%}" for c, p in zip(schema.classes, schema.fallback, strict=True)]
@@ -25,7 +29,7 @@ def summarise(name: str, dataset: Dataset, in_full: bool = False) -> str:
     for column, why in dataset.unused.items():
         groups[f"left out ({why})"].append(column)
     lines = [
-        f"Data: {name}{' (synthetic)' if dataset.synthetic else ''}, {task}",
+        f"{heading}, {task}",
         f"rows: {len(dataset.train):,} train, {len(dataset.val):,} validation, "
         f"{len(dataset.test):,} test",
         *(f"{label}: {few(columns)}" for label, columns in groups.items()),

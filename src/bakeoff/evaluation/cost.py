@@ -17,10 +17,10 @@ LIBRARIES = (
 
 
 def measure_cost(
-    fit_seconds: float, predict_seconds: float, rows: int, rates: Mapping[str, float]
+    fit_seconds: float, predict_seconds: float, rows: int, rates: Mapping[str, float], sharing: int
 ) -> dict[str, float]:
-    """Call it in the job's own process: the peaks are that process's."""
-    hourly = rates["gpu_hour"] if _used_gpu() else rates["cpu_core_hour"] * _cores()
+    """Of this process, which is one of `sharing` that work for the job on its machine."""
+    hourly = rates["gpu_hour"] if _used_gpu() else rates["cpu_core_hour"] * _cores() / sharing
     per_1000 = 1000 * predict_seconds / rows
     cost = {
         "fit_seconds": fit_seconds,
@@ -35,6 +35,11 @@ def measure_cost(
     return cost
 
 
+def team_cost(costs: list[dict[str, float]]) -> dict[str, float]:
+    """Dollars add up over a job's processes. Time and memory are the largest one's."""
+    return {key: (sum if "usd" in key else max)(cost[key] for cost in costs) for key in costs[0]}
+
+
 def peak_memory_gb() -> float:
     if sys.platform == "win32":
         return psutil.Process().memory_info().peak_wset / 1e9
@@ -44,8 +49,10 @@ def peak_memory_gb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
-def hardware() -> dict[str, Any]:
+def hardware(devices: int = 1, nodes: int = 1) -> dict[str, Any]:
     return {
+        "devices": devices,
+        "nodes": nodes,
         "cpu": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
         "cores": _cores(),
         "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),

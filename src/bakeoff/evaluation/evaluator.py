@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, Trainer
 
+from bakeoff.console import log
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval
 from bakeoff.evaluation.trackers import Tracker
-from bakeoff.schema import Dataset, Role, Split
+from bakeoff.schema import Dataset, Role, Split, Task
 from bakeoff.tasks import charts
 from bakeoff.tasks.regression import BANDS, hit_bands
 from bakeoff.tasks.scoring import Scoring
@@ -33,8 +34,7 @@ class Evaluator(Callback):
         self.metric = self.scoring.headline(metric)
         self.curves: dict[str, dict[int, float]] = defaultdict(dict)
         self._val_truth = dataset.schema.encode(dataset.val.target)
-        self._val_outputs = np.full((len(dataset.val), len(dataset.schema.outputs)), np.nan)
-        self._losses: list[float] = []
+        self._steps: list[tuple[float, float]] = []
 
     def validate(self, outputs: np.ndarray) -> Validation:
         """Judges values or class probabilities for the validation rows."""
@@ -54,21 +54,30 @@ class Evaluator(Callback):
             self.curves[name][step] = float(value)
         self.tracker.curve(step, values)
 
+    def log_samples(self, step: int, samples: Mapping[str, str]) -> None:
+        """How a language model continues each prompt."""
+        for prompt, text in samples.items():
+            log.info("step %d: %r -> %r", step, prompt, text)
+        self.tracker.samples(step, samples)
+
     def on_train_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
+        self, trainer: Trainer, module: Any, outputs: Any, part: Any, index: int
     ) -> None:
-        self._losses.append(float(outputs["loss"]))
-        if len(self._losses) >= trainer.num_training_batches / CURVE_POINTS:
-            self.log_curve(trainer.global_step, {"train/loss": float(np.mean(self._losses))})
-            self._losses.clear()
+        if not part.closes_step:
+            return
+        self._steps.append((module.batch_loss, module.tokens_per_s))
+        if module.step % -(-module.steps // CURVE_POINTS) == 0:
+            (losses, speeds), self._steps = np.transpose(self._steps), []
+            speed = {"train/tokens_per_s": np.median(speeds)} if speeds.any() else {}
+            self.log_curve(module.step, {"train/loss": losses.mean(), **speed})
 
-    def on_validation_batch_end(self, *arguments: Any, **_: Any) -> None:
-        outputs, rows = arguments[2:4]
-        self._val_outputs[rows] = np.reshape(outputs, (len(rows), -1))
-
-    def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.latest = self.validate(self._val_outputs)
-        self.log_curve(trainer.global_step, {f"val/{self.metric}": self.latest.value})
+    def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        outputs = module.validated()
+        self.latest = self.validate(outputs)
+        values = {f"val/{self.metric}": self.latest.value}
+        if self.dataset.schema.task is Task.LANGUAGE:  # to set beside the training loss
+            values["val/loss"] = self.scoring.metrics["loss"].compute(self._val_truth, outputs)[0]
+        self.log_curve(module.step, values)
 
     def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
         """A model's predictions beside the truth, as the run folder stores them."""
@@ -92,7 +101,7 @@ class Evaluator(Callback):
             "worst_misses": self._worst_misses(test),
         }
         truth, outputs = self.scoring.arrays(test)
-        if not self.dataset.schema.classes:
+        if self.dataset.schema.task is Task.REGRESSION:
             bands = hit_bands(truth, outputs, self.dataset.hit_absolute)
             scores["hit_bands"] = {name: float(np.mean(bands == i)) for i, name in enumerate(BANDS)}
         if (overlap := self.dataset.overlap).any():
@@ -144,6 +153,8 @@ class Evaluator(Callback):
         truth, outputs = self.scoring.arrays(test)
         if schema.classes:
             miss = outputs.max(1) - outputs[np.arange(len(truth)), truth]
+        elif schema.task is Task.LANGUAGE:
+            miss = outputs[:, 0]
         else:
             miss = np.abs(outputs - truth)
         worst = np.argsort(-miss, kind="stable")[: min(WORST_MISSES, np.count_nonzero(miss))]

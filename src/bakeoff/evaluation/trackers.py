@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,6 +15,13 @@ from bakeoff.errors import require_choice
 WANDB_TABLE_ROWS = 10_000
 
 
+class Identity(NamedTuple):
+    # A resumed run has the same one.
+    id: str
+    name: str
+    group: str | None
+
+
 class Tracker:
     """`logger=none`, and the calls that every tracker takes."""
 
@@ -22,7 +29,10 @@ class Tracker:
     # A URL, or the folder of an offline run.
     address: str | None = None
 
-    def start(self, name: str, group: str | None, config: Mapping[str, Any], folder: Path) -> None:
+    def start(self, run: Identity, config: Mapping[str, Any], folder: Path) -> None:
+        pass
+
+    def samples(self, step: int, samples: Mapping[str, str]) -> None:
         pass
 
     def curve(self, step: int, values: Mapping[str, float]) -> None:
@@ -42,8 +52,9 @@ class WandbTracker(Tracker):
         require_choice("logger.mode", mode, ("auto", "online", "offline"))
         self.project, self.entity, self.mode, self.log_inputs = project, entity, mode, log_inputs
         self.run: Any = None
+        self._samples: list[list[Any]] = []
 
-    def start(self, name: str, group: str | None, config: Mapping[str, Any], folder: Path) -> None:
+    def start(self, run: Identity, config: Mapping[str, Any], folder: Path) -> None:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         os.environ.setdefault("WANDB_SILENT", "true")
         import wandb
@@ -56,8 +67,9 @@ class WandbTracker(Tracker):
             wandb.init,
             project=self.project,
             entity=self.entity,
-            name=name,
-            group=group,
+            **run._asdict(),
+            resume="allow",
+            allow_val_change=True,
             config=dict(config),
             dir=folder,
             settings=settings,
@@ -80,6 +92,15 @@ class WandbTracker(Tracker):
         if self.run:
             with self._never_fatal():
                 self.run.log({"step": step, **values})
+
+    def samples(self, step: int, samples: Mapping[str, str]) -> None:
+        import wandb
+
+        self._samples += [[step, *pair] for pair in samples.items()]
+        if self.run:
+            with self._never_fatal():
+                table = wandb.Table(["step", "prompt", "continuation"], self._samples)
+                self.run.log({"step": step, "samples": table})
 
     def results(
         self, summary: Mapping[str, Any], charts: Mapping[str, Path], table: pd.DataFrame

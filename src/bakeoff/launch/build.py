@@ -21,6 +21,8 @@ OUR_MODELS = {
     "bakeoff.models.classical.sklearn_model.SklearnModel",
     "bakeoff.models.classical.xgboost_model.XGBoost",
     "bakeoff.models.llm.finetune.FineTunedLM",
+    "bakeoff.models.llm.pretrained.PretrainedLM",
+    "bakeoff.models.llm.scratch.ScratchLlama",
     "bakeoff.models.neural.linear_gd.LinearGD",
     "bakeoff.models.neural.wide_deep.WideDeep",
 }

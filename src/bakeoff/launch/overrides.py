@@ -12,7 +12,8 @@ from bakeoff.errors import require
 
 # These hold one name as typed, even if it looks like a number or a list.
 NAMES = re.compile(
-    r"data\.(\w*path|target|group|time|sheet|positive)|model\.(column|base|question)|hydra\..*dir"
+    r"data\.(\w*path|target|group|time|sheet|positive|text)|hydra\..*dir"
+    r"|model\.(column|base|question|revision|tokenizer)"
 )
 
 
@@ -35,7 +36,8 @@ def parse_override(argument: str, multirun: bool, loader: Any = None) -> Overrid
     )
     add, key = key.startswith("+"), key.lstrip("+")
     is_name = NAMES.fullmatch(key) and not text.startswith(("'", '"', "${")) and text != "null"
-    if is_name:
+    is_list = key.endswith("path") and text.startswith("[") and not Path(text).exists()
+    if is_name and not is_list:
         whole = not multirun or "," not in text or Path(text).exists() or key.startswith("hydra.")
         return Override(key, [text] if whole else text.split(","), add)
     values = _values(key, text, OverridesParser.create(loader))

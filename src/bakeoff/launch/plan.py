@@ -3,9 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
@@ -13,6 +12,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from bakeoff.errors import UserError, require, suggest
 from bakeoff.launch.composer import Composer, composing
+from bakeoff.launch.job import HIDDEN, Job, Plan
+from bakeoff.launch.launchers import GROUP, choose_launcher, split_launcher
 from bakeoff.launch.overrides import Override
 from bakeoff.run_folder import RunFolder
 
@@ -21,30 +22,8 @@ GROUPS = ("experiment", "model", "data", "trainer", "logger")
 BY_COLUMN = ("data.roles", "data.missing")
 SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 MOST_JOBS = 2000
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    data_name: str
-    config: dict[str, Any]
-    # The config as it is stored and logged.
-    public_config: dict[str, Any]
-    folder: RunFolder
-    # The swept settings that tell this job from others of its model.
-    swept: dict[str, Any] = field(default_factory=dict)
-    # What no YAML can hold, from the Python API: DataFrames by data key, and the "model".
-    objects: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def title(self) -> str:
-        return " ".join([self.name, *(f"{key}={value}" for key, value in self.swept.items())])
-
-
-@dataclass(frozen=True)
-class Plan:
-    jobs: list[Job]
-    sweep_folder: Path | None
+# With data.path, a task's built-in data gives way to the user's own.
+OWN_DATA = {"demo": "table", "demo_corpus": "corpus"}
 
 
 @dataclass(frozen=True)
@@ -60,14 +39,19 @@ def make_plan(
 ) -> Plan:
     with composing(config_dir) as composer:
         # An experiment can turn sweeping on, and holds overrides of its own.
-        experiment = composer.compose(_experiment_in(composer.parse(arguments, True))).hydra
+        for_launcher, arguments = split_launcher(arguments)
+        named = _experiment_in(composer.parse(arguments, True))
+        experiment = composer.compose(named).hydra
+        if experiment.runtime.choices[GROUP] != "basic":
+            for_launcher.insert(0, f"experiment={named['experiment']}")
+        launcher = choose_launcher(composer, for_launcher)
         multirun |= str(experiment.mode).endswith("MULTIRUN")
         listed = [f"{key}={text}" for key, text in (experiment.sweeper.params or {}).items()]
         typed = {override.key: override for override in composer.parse(arguments, multirun)}
         overrides = {o.key: o for o in composer.parse(listed * multirun, True)} | typed
-        if "data.path" in typed and experiment.runtime.choices.data == "demo":
-            overrides.setdefault("data", Override("data", ["table"]))
-        return _expand(composer, list(overrides.values()), set(typed), multirun)
+        require(multirun or not launcher, "hydra/launcher runs a sweep's jobs. Add -m.")
+        plan = _expand(composer, list(overrides.values()), set(typed), multirun)
+        return replace(plan, launcher=launcher)
 
 
 def _experiment_in(overrides: list[Override]) -> dict[str, Any]:
@@ -98,7 +82,8 @@ def _expand(composer: Composer, overrides: list[Override], typed: set[str], mult
         folder = RunFolder(root / str(hydra.sweep.subdir) if multirun else root)
         resolved = _resolved(config)
         public = _without_secrets(resolved, OmegaConf.to_container(config))
-        job = Job(name, hydra.runtime.choices.data, resolved, public, folder, swept, objects)
+        data, group = hydra.runtime.choices.data, root.name if multirun else None
+        job = Job(name, data, resolved, public, folder, swept, objects, group)
         # A setting that a model lacks must not run that model once for each of its values.
         if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)
@@ -122,6 +107,9 @@ def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, 
     groups = {key: chosen[key] for key in GROUPS if key in chosen}
     own = groups.pop("model") if isinstance(groups.get("model"), OwnModel) else None
     config = composer.compose(groups)
+    if "data.path" in chosen and "data" not in groups:
+        usual = config.hydra.runtime.choices.data
+        config = composer.compose(groups | {"data": OWN_DATA.get(usual, usual)})
     if own:
         # An estimator's repr lists its settings. Another object's could hold anything, keys too.
         shown = (
@@ -140,10 +128,6 @@ def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, 
 def _apply(config: DictConfig, override: Override, value: Any) -> bool:
     """Whether this job has the setting."""
     key = override.key
-    require(
-        not key.startswith(("hydra/", "hydra.launcher")),
-        "Sweep jobs run one after another on this machine; Hydra's launchers are not supported.",
-    )
     for table in BY_COLUMN:
         if key.startswith(f"{table}."):
             so_far = OmegaConf.select(config, table)
@@ -184,7 +168,7 @@ def _without_secrets(resolved: Any, typed: Any) -> Any:
         if isinstance(value, dict) and isinstance(typed[key], dict) and key != "roles":
             public[key] = _without_secrets(value, typed[key])
         elif isinstance(value, str) and SECRET.search(str(key)):
-            public[key] = typed[key] if typed[key].startswith("${") else "<hidden>"
+            public[key] = typed[key] if typed[key].startswith("${") else HIDDEN
     return public
 
 

@@ -9,8 +9,9 @@ import threading
 
 from tqdm import tqdm
 
-# Ctrl-C is the parent's to handle: it stops the job.
+# These are the parent's to handle: it lets the job save, and the server must outlive that.
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
 # Until a job has a log file to send the libraries' remarks to.
 logging.disable(logging.WARNING)
 # CUDA must not be started before a fork.

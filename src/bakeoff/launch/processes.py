@@ -1,4 +1,4 @@
-"""Calls a function in a process of its own, so that a crash or an out-of-memory kill ends only it.
+"""Calls functions in processes of their own, so that a crash or a kill ends only them.
 
 Processes are forked from one server that has imported the heavy libraries, so each starts at once.
 """
@@ -8,18 +8,22 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
-from bakeoff.errors import UserError
+from bakeoff.console import say
+from bakeoff.errors import Stopped, UserError
 
 FORKS = "forkserver" in multiprocessing.get_all_start_methods()
 CONTEXT: Any = multiprocessing.get_context("forkserver" if FORKS else "spawn")
 GRACE_SECONDS = 5
+TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 def warm_up() -> None:
@@ -31,8 +35,53 @@ def warm_up() -> None:
         forkserver.ensure_running()
 
 
-def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
+def call_apart(*calls: Callable[[], Any]) -> list[Any]:
+    """All at once. If one fails the others are killed, as they would wait for it for ever."""
     warm_up()
+    running: dict[Connection, Any] = {}
+    try:
+        try:
+            for call in calls:
+                ours, running[ours] = _start()
+                ours.send_bytes(cloudpickle.dumps(call))
+            return _answers(running)
+        except (KeyboardInterrupt, SystemExit):
+            _let_save(list(running.values()))
+            raise
+    finally:
+        for pipe, process in running.items():
+            process.kill()
+            process.join()
+            pipe.close()
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise `Stopped`. Only a later Ctrl-C raises it again."""
+    first: list[float] = []
+
+    def stop(number: int, _: Any) -> None:
+        # A wrapper such as `timeout` passes on a signal that has already come.
+        if not first or (number == signal.SIGINT and time.monotonic() > first[0] + 1):
+            first.append(time.monotonic())
+            raise Stopped(number)
+
+    usual: dict[int, Any] = {
+        signal.SIGINT: signal.default_int_handler,
+        signal.SIGTERM: signal.SIG_DFL,
+    }
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in usual if is_main and signal.getsignal(number) == usual[number]]
+    for number in taken:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, usual[number])
+
+
+def _start() -> tuple[Connection, Any]:
     ours, theirs = CONTEXT.Pipe()
     process = CONTEXT.Process(target=_serve, args=(theirs, dict(os.environ)))
     # Shown a main script, the child would run it again; notebooks and scripts have no guard.
@@ -41,30 +90,49 @@ def call_apart(function: Callable[..., Any], *arguments: Any) -> Any:
         process.start()
     finally:
         sys.modules["__main__"] = main
-    theirs.close()
-    try:
-        ours.send_bytes(cloudpickle.dumps((function, arguments)))
-        answer = ours.recv()
+        theirs.close()
+    return ours, process
+
+
+def _answers(running: dict[Connection, Any]) -> list[Any]:
+    answers: dict[Any, Any] = {}
+    while waiting := [pipe for pipe in running if pipe not in answers]:
+        ready: Any = wait(waiting)
+        for pipe in ready:
+            try:
+                answers[pipe] = pipe.recv()
+            except (EOFError, ConnectionError):
+                running[pipe].join()
+                if running[pipe].exitcode in TERMINATED:
+                    raise Stopped(signal.SIGTERM) from None
+                raise UserError(_cause_of_death(running[pipe].exitcode)) from None
+        # Only now: where one process has died, another's error is just the echo.
+        for pipe in ready:
+            if isinstance(answers[pipe], UserError):
+                raise answers[pipe]
+    for process in running.values():
         process.join(GRACE_SECONDS)
-    except (EOFError, ConnectionError):
-        process.join()
-        raise UserError(_cause_of_death(process.exitcode)) from None
-    finally:
-        process.kill()
-        process.join()
-        ours.close()
-    if isinstance(answer, UserError):
-        raise answer
-    return answer
+    return [answers[pipe] for pipe in running]
+
+
+def _let_save(processes: list[Any]) -> None:
+    """A process that is training saves first. Any other ends at once."""
+    turns = 0
+    while alive := [process for process in processes if process.is_alive()]:
+        for process in alive:
+            process.terminate()
+        alive[0].join(1)
+        if (turns := turns + 1) == 3:
+            say("  Finishing this pass and saving. Ctrl-C again stops without saving.")
 
 
 def _serve(pipe: Connection, environment: dict[str, str]) -> None:
     os.environ.clear()
     os.environ.update(environment)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     try:
-        function, arguments = cloudpickle.loads(pipe.recv_bytes())
-        pipe.send(function(*arguments))
+        pipe.send(cloudpickle.loads(pipe.recv_bytes())())
     except UserError as error:
         pipe.send(UserError(str(error)))
 

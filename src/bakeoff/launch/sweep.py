@@ -1,31 +1,62 @@
-"""Carries out a plan: reads the data once, checks every job, then runs each in its own process."""
+"""Carries out a plan: reads the data once, checks every job, then runs each apart."""
 
 import json
+import os
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.console import say
+from bakeoff.console import fall_silent, say
 from bakeoff.errors import UserError, require
+from bakeoff.launch import cluster
 from bakeoff.launch.build import build
-from bakeoff.launch.plan import Job, Plan
-from bakeoff.launch.processes import call_apart, warm_up
-from bakeoff.run_folder import RunFolder
+from bakeoff.launch.job import HIDDEN, Job, Plan
+from bakeoff.launch.processes import call_apart, stoppable, warm_up
+from bakeoff.run_folder import SWEEP, RunFolder, write_json
 
 if TYPE_CHECKING:
     from bakeoff.schema import Dataset
 
 
+def leads(plan: Plan) -> bool:
+    """Whether this copy of the command reports. torchrun and srun start several."""
+    if plan.launcher or plan.jobs[0].config["dry_run"]:
+        return True
+    places = [cluster.place(job.config["trainer"].get("num_nodes", 1)) for job in plan.jobs]
+    require(
+        not plan.sweep_folder or all(place.count == 1 for place in places),
+        "A sweep can't be started by torchrun, by srun with several tasks, or on each machine. "
+        "Start it once, with trainer.devices=N or hydra/launcher=submitit_slurm.",
+    )
+    return places[0].index == 0
+
+
+@stoppable()
 def carry_out(plan: Plan) -> list[str]:
     """Returns why jobs failed. It raises if a lone job fails, or if none can start."""
+    if not leads(plan):
+        fall_silent()
     _check_folders(plan)
-    jobs = list(zip(plan.jobs, _datasets(plan.jobs), strict=True))
-    dry = plan.jobs[0].config["dry_run"]
+    todo = [job for job in plan.jobs if not job.folder.finished]
+    if done := len(plan.jobs) - len(todo):
+        say(f"{done} of {len(plan.jobs)} jobs have finished, and are skipped.")
+    if not todo:
+        return []
+    jobs = list(zip(todo, _datasets(todo), strict=True))
+    dry = todo[0].config["dry_run"]
     if not (dry or plan.sweep_folder):
-        say(f"Training {plan.jobs[0].title}")
-        call_apart(_in_worker, "run_job", *jobs[0], None)
+        say(f"Training {todo[0].title}")
+        _run(*jobs[0])
         return []
 
-    reasons = call_apart(_in_worker, "check_jobs", jobs)
-    require(not all(reasons), "\n".join(dict.fromkeys(filter(None, reasons))))
+    # A cluster's devices can't be checked from the machine that submits to it.
+    elsewhere = plan.launcher and "slurm" in plan.launcher.name
+    reasons = (
+        [None] * len(jobs) if elsewhere else call_apart(partial(_in_worker, "check_jobs", jobs))[0]
+    )
+    require(done or not all(reasons), "\n".join(dict.fromkeys(filter(None, reasons))))
     failures = [f"{job.title}: {why}" for (job, _), why in zip(jobs, reasons, strict=True) if why]
     for failure in failures:
         say(f"Skipping {failure}")
@@ -34,19 +65,63 @@ def carry_out(plan: Plan) -> list[str]:
         say(f"Dry run: ready to train {', '.join(job.title for job, _ in jobs)}.")
         return failures
 
+    _record(plan)
+    if plan.launcher and jobs:
+        outcomes = _through_launcher(plan, [job for job, _ in jobs])
+    else:
+        outcomes = [_attempt(*pair, f"{i}/{len(jobs)}") for i, pair in enumerate(jobs, 1)]
+    failures += [f"{job.title}: {why}" for (job, _), why in zip(jobs, outcomes, strict=True) if why]
+    require(
+        any(job.folder.finished for job in plan.jobs), "\n".join([*failures, "Every job failed."])
+    )
+    return failures
+
+
+def _attempt(job: Job, dataset: "Dataset", turn: str) -> str | None:
+    """Returns why it failed."""
     from bakeoff.reporting.terminal import headline
 
-    assert plan.sweep_folder
-    for number, (job, dataset) in enumerate(jobs, 1):
-        say(f"[{number}/{len(jobs)}] {job.title}")
-        try:
-            call_apart(_in_worker, "run_job", job, dataset, plan.sweep_folder.name)
-            say(f"  {headline(job.folder.result)}")
-        except UserError as error:
-            say(f"  failed: {error}")
-            failures.append(f"{job.title}: {error}")
-    require(any(job.folder.finished for job, _ in jobs), "Every job failed.")
-    return failures
+    say(f"[{turn}] {job.title}")
+    try:
+        _run(job, dataset)
+    except UserError as error:
+        say(f"  failed: {error}")
+        return str(error)
+    if job.folder.finished:
+        say(f"  {headline(job.folder.result)}")
+    return None
+
+
+def _run(job: Job, dataset: "Dataset") -> None:
+    with tempfile.TemporaryDirectory() as private:
+        work = partial(_in_worker, "run_job", job, dataset, Path(private, "meeting").as_uri())
+        # Only a process with torch can count the devices, so the first may just ask for more.
+        (seats,) = call_apart(work)
+        call_apart(*(partial(work, seat) for seat in seats))
+
+
+def _through_launcher(plan: Plan, jobs: list[Job]) -> list[str | None]:
+    from bakeoff.launch.launchers import launch
+
+    assert plan.launcher and plan.sweep_folder
+    # A launcher may write its jobs to disk, so they carry no secrets, only their variables' names.
+    public = [replace(job, config=job.public_config) for job in jobs]
+    require(
+        HIDDEN not in repr([job.config for job in public]),
+        "With a launcher, give a key as ${oc.env:NAME}: the launcher may write its jobs to disk.",
+    )
+    say(f"Handing {len(jobs)} jobs to {plan.launcher.name}")
+    return launch(plan.launcher, partial(_launched, public), len(jobs), plan.sweep_folder)
+
+
+@stoppable()
+def _launched(jobs: list[Job], number: int) -> str | None:
+    """In the launcher's process, perhaps on another machine, and again if it is requeued."""
+    job = jobs[number]
+    if job.folder.finished:
+        return None
+    warm_up()
+    return _attempt(job, _load(job), f"{number + 1}/{len(jobs)}")
 
 
 def _in_worker(name: str, *arguments: Any) -> Any:
@@ -56,16 +131,40 @@ def _in_worker(name: str, *arguments: Any) -> Any:
     return getattr(worker, name)(*arguments)
 
 
+def _record(plan: Plan) -> None:
+    """So that `bakeoff resume` knows the jobs that never started."""
+    assert plan.sweep_folder
+    jobs = [
+        job.record()
+        | {
+            "folder": os.path.relpath(job.folder.path, plan.sweep_folder),
+            "config": job.public_config,
+        }
+        for job in plan.jobs
+    ]
+    plan.sweep_folder.mkdir(parents=True, exist_ok=True)
+    launcher = plan.launcher and plan.launcher.name
+    write_json({"launcher": launcher, "jobs": jobs}, plan.sweep_folder / SWEEP)
+
+
 def _check_folders(plan: Plan) -> None:
+    if plan.resumes:
+        return
     paths = [job.folder.path for job in plan.jobs]
     require(len(set(paths)) == len(paths), "hydra.sweep.subdir must differ between jobs.")
     if root := plan.sweep_folder:
         require(
             not root.is_file() and not any(run.finished for run in RunFolder.under(root)),
-            f"{root} already holds a result. Choose another with hydra.sweep.dir=FOLDER.",
+            f"{root} already holds a result. Choose another with hydra.sweep.dir=FOLDER, "
+            "or finish that sweep with `bakeoff resume`.",
         )
     for job in plan.jobs:
         job.folder.check_free()
+
+
+def _load(job: Job) -> "Dataset":
+    frames = {name: value for name, value in job.objects.items() if name != "model"}
+    return build("data", job.config["data"], **frames)
 
 
 def _datasets(jobs: list[Job]) -> list["Dataset"]:
@@ -78,8 +177,7 @@ def _datasets(jobs: list[Job]) -> list["Dataset"]:
     summaries = set()
     for job, key in zip(jobs, keys, strict=True):
         if key not in loaded:
-            frames = {name: value for name, value in job.objects.items() if name != "model"}
-            loaded[key] = build("data", job.config["data"], **frames)
+            loaded[key] = _load(job)
             summary = summarise(job.data_name, loaded[key], in_full=job.config["dry_run"])
             if summary not in summaries:
                 summaries.add(summary)

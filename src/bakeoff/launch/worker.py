@@ -3,13 +3,21 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
-from bakeoff.console import log, send_chatter_to
-from bakeoff.errors import UserError
+from bakeoff.console import fall_silent, log, say, send_chatter_to
+from bakeoff.errors import UserError, require
+from bakeoff.evaluation.trackers import Identity, Tracker
+from bakeoff.launch import cluster
 from bakeoff.launch.build import build, build_model
-from bakeoff.launch.plan import Job
+from bakeoff.launch.job import Job
 from bakeoff.run import Run
+from bakeoff.run_folder import RunFolder
 from bakeoff.schema import Dataset, Task
+from bakeoff.training import team
+from bakeoff.training.context import Seat
+from bakeoff.training.devices import count_devices, imagines_gpu, uses_gpu
 
 
 def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
@@ -17,44 +25,94 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
     reasons: list[str | None] = []
     for job, dataset in jobs:
         try:
-            checked_run(job, dataset, None)
+            dry, trainer = job.config["dry_run"], build("trainer", job.config["trainer"])
+            if imagines_gpu(trainer, dry):
+                each = 1 if trainer.devices == "auto" else trainer.devices
+            else:
+                each = count_devices(trainer) if _distributes(job) else 1
+            with team.rehearsing(Seat(size=each * trainer.num_nodes, local_size=each)):
+                run = checked_run(job, dataset)
+            if dry and run.context.notes:
+                say("\n  ".join([job.title, *run.context.notes]))
             reasons.append(None)
         except UserError as error:
             reasons.append(str(error))
     return reasons
 
 
-def run_job(job: Job, dataset: Dataset, group: str | None) -> None:
-    run = checked_run(job, dataset, group)
+def run_job(job: Job, dataset: Dataset, meeting: str, seat: Seat | None = None) -> list[Seat]:
+    """If the job takes several processes on this machine, it only returns their seats."""
+    trainer = build("trainer", job.config["trainer"])
+    if seat is None:
+        if len(seats := cluster.seats(trainer, _distributes(job), meeting)) != 1:
+            return seats
+        (seat,) = seats
+    if seat.rank:
+        fall_silent()
     with _explained(""):
-        job.folder.begin(job.public_config)
-        send_chatter_to(job.folder.log)
-    with _explained(f" The traceback is in {job.folder.log}."):
+        team.join(seat, seat.size > 1 and uses_gpu(trainer))
+        # Each machine has made its own plan, with its own id and time of day.
+        job_id, path = team.from_leader(lambda: (job.id, job.folder.path))
+    job = replace(job, id=job_id, folder=RunFolder(path))
+    run = checked_run(job, dataset)
+    with _explained(""):
+        team.from_leader(lambda: _begin(job, run))
+    with _explained(f" The traceback is in {job.folder.log}." * team.leads()):
         run.execute()
+        team.leave()
+    return []
 
 
-def checked_run(job: Job, dataset: Dataset, group: str | None) -> Run:
+def checked_run(job: Job, dataset: Dataset) -> Run:
     with warnings.catch_warnings(action="ignore"), _explained(""):
-        model = build_model(job.config["model"], job.objects.get("model"))
-        task = dataset.schema.task
-        if task not in model.tasks:
+        earlier = team.from_leader(job.earlier)
+        known = team.from_leader(lambda: earlier.record() if earlier else {})
+        require(
+            all(
+                each == known.get("data", dataset.digests) for each in team.gather(dataset.digests)
+            ),
+            "The data is not what this run began with. Put the files back as they were, name "
+            "their new place in data.path, or train anew."
+            if earlier
+            else "The machines have different data. Give each the same files.",
+        )
+        model = _model(job, known.get("settled", {}))
+        if (task := dataset.schema.task) not in model.tasks:
             raise UserError(
                 f"{job.name} can't do {task} tasks. These can: {', '.join(_models_for(task))}."
+                + " For a table's text, use data=corpus." * (Task.LANGUAGE in model.tasks)
             )
         tracker, trainer = (build(key, job.config[key]) for key in ("logger", "trainer"))
         run = Run(
-            job.name,
+            Identity(job.id, job.name, job.group),
             job.data_name,
-            group,
             job.public_config,
             job.folder,
             dataset,
             model,
-            tracker,
+            tracker if team.leads() else Tracker(),
             trainer,
+            earlier.checkpoints if earlier else None,
         )
         run.check()
     return run
+
+
+def _begin(job: Job, run: Run) -> None:
+    found = {"data": run.dataset.digests, "settled": getattr(run.model, "settled", {})}
+    job.folder.begin(job.public_config, job.record() | found)
+    send_chatter_to(job.folder.log)
+    for note in run.context.notes:
+        say(f"  {note}")
+
+
+def _model(job: Job, settled: dict[str, Any]) -> Any:
+    return build_model(job.config["model"] | settled, job.objects.get("model"))
+
+
+def _distributes(job: Job) -> bool:
+    with warnings.catch_warnings(action="ignore"), _explained(""):
+        return getattr(_model(job, {}), "distributes", False)
 
 
 def _models_for(task: Task) -> list[str]:
@@ -74,4 +132,10 @@ def _explained(where: str) -> Iterator[None]:
         raise
     except Exception as error:
         log.exception("The job failed")
-        raise UserError(f"{type(error).__name__}: {str(error).strip()[:500]}{where}") from error
+        cause = f"{type(error).__name__}: {str(error).strip()[:500]}"
+        if team.seat.size > 1:
+            lost = "gloo" in str(error) and "onnection" in str(error)
+            cause = (
+                "Another of its processes has gone." if lost else f"Rank {team.seat.rank}: {cause}"
+            )
+        raise UserError(cause + where) from error

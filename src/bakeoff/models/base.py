@@ -18,6 +18,10 @@ class Model(Protocol):
     """A model may also have:
 
     - `check(context)`: refuses bad settings and downloads what it needs, before the clock starts;
+    - `check_rows(train, context)`: the same, after it, for what needs the training rows;
+    - `distributes`: true if several processes can fit and predict with it together;
+    - `settled`: what its `auto` settings came to, so that a resumed run gets the same;
+    - `generate(prompt, **sampling)` and `export(folder, merge)`, for a language model;
     - `variant`: text that tells it from others of its name, such as an LLM's base;
     - `restore(checkpoint)`: takes the weights of one of its checkpoints.
     """

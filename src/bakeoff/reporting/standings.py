@@ -11,12 +11,14 @@ import numpy as np
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval, paired_margins
 from bakeoff.run_folder import RunFolder
+from bakeoff.tasks.language import PER_TOKEN
 from bakeoff.tasks.metric import Estimate, average
 from bakeoff.tasks.scoring import Scoring
 
 # These change no prediction, or are told by the fingerprints and the label.
 NOT_SETTINGS = re.compile(
-    r"seed|dry_run|(logger|rates)\..*|trainer\.(checkpoint_every|compile)|model\.column"
+    r"seed|dry_run|(logger|rates)\..*|trainer\.(checkpoint\w*|compile|memory_gb)"
+    r"|model\.(column|prompts)"
     r"|data\.(\w*path|_target_|target|hit_absolute|encoding|sheet)"
 )
 
@@ -68,6 +70,10 @@ def rank(runs: list[RunFolder], metric: str | None) -> Contest:
     usual = Counter(run.result["metric"] for run in runs).most_common(1)[0][0]
     metric = scoring.headline(metric or usual)
     measure = scoring.metrics[metric]
+    require(
+        metric not in PER_TOKEN or len({r.result["details"].get("tokenizer") for r in runs}) == 1,
+        f"{metric} is per token, and these runs have different tokenizers. Use bits_per_byte.",
+    )
 
     chosen, passed_over = [], []
     for rivals in _rivals(runs):

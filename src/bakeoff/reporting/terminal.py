@@ -39,8 +39,8 @@ def headline(result: Mapping[str, Any]) -> str:
 def summary(run: RunFolder) -> str:
     result, cost, details = run.result, run.result["cost"], run.result["details"]
     parts = [
-        f"\n{result['label']} on {result['rows']['test']:,} test rows of {result['source']}"
-        + " (synthetic)" * result["synthetic"],
+        f"\n{result['label']} on {result['rows']['test']:,} test {wording.row_word(result)} of "
+        f"{result['source']}{' (synthetic)' * result['synthetic']}",
         _table(*wording.scores(result)),
         *wording.caveats({result["label"]: result}, result["metric"]),
     ]
@@ -48,6 +48,8 @@ def summary(run: RunFolder) -> str:
         parts.append("Hits: " + ", ".join(f"{share:.0%} {name}" for name, share in bands.items()))
     if "coefficients" in details:
         parts += ["", _table(*wording.coefficients(result))]
+    if samples := wording.samples(result):
+        parts += ["", "Samples:", *(f"  {sample}" for sample in samples)]
     if result["worst_misses"]:
         parts += ["", _table(*wording.misses(result, 5))]
     parts += [
@@ -65,8 +67,9 @@ def tracker_lines(runs: Sequence[RunFolder]) -> list[str]:
     offline = [address for address in addresses if not address.startswith("http")]
     lines = [f"W&B: {address}" for address in addresses if address not in offline]
     if offline:
-        several = shlex.quote(str(runs[0].path.parent)) + "/*/wandb/offline-run-*"
-        folders = shlex.quote(offline[0]) if len(offline) == 1 else several
+        # A resumed run has a folder for each attempt.
+        where = [runs[0].path, ""] if len(runs) == 1 else [runs[0].path.parent, "/*"]
+        folders = f"{shlex.quote(str(where[0]))}{where[1]}/wandb/offline-run-*"
         lines.append(f"W&B ran offline. To upload, run `wandb login`, then: wandb sync {folders}")
     return lines
 

@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any
 
 from bakeoff.reporting.standings import Contest, Standing
+from bakeoff.schema import Task
 
 # A header and rows.
 Grid = tuple[list[str], list[list[str]]]
+FALLBACKS = {Task.REGRESSION: "the median", Task.LANGUAGE: "8 bits a byte"}
 
 
 def figure(value: float, like: float | None = None) -> str:
@@ -41,16 +43,23 @@ def memory(cost: Mapping[str, float]) -> str:
 
 
 def machine(hardware: Mapping[str, Any]) -> str:
-    cores = hardware["cores"]
-    return hardware["gpu"] or f"{cores} core{'s' * (cores > 1)} of {hardware['cpu']}"
+    cores, devices = hardware["cores"] * hardware.get("nodes", 1), hardware.get("devices", 1)
+    if hardware["gpu"]:
+        return f"{devices} x " * (devices > 1) + hardware["gpu"]
+    split = f" in {devices} processes" * (devices > 1)
+    return f"{cores} core{'s' * (cores > 1)} of {hardware['cpu']}{split}"
+
+
+def row_word(result: Mapping[str, Any]) -> str:
+    return "documents" if result["task"] == Task.LANGUAGE else "rows"
 
 
 def title(contest: Contest) -> str:
     facts = contest.facts
     return (
         f"{facts['schema']['target']} in {facts['source']}{' (synthetic)' * facts['synthetic']}: "
-        f"{facts['rows']['test']:,} test rows [{facts['fingerprint'][:6]}], {contest.metric} "
-        f"({'higher' if contest.higher_is_better else 'lower'} is better)"
+        f"{facts['rows']['test']:,} test {row_word(facts)} [{facts['fingerprint'][:6]}], "
+        f"{contest.metric} ({'higher' if contest.higher_is_better else 'lower'} is better)"
     )
 
 
@@ -74,7 +83,7 @@ def table(contest: Contest) -> Grid:
                 memory(entry.runs[0].result["cost"]),
             ]
         )
-    return [*header, "fit", "cost", "1k rows", "cost", "memory"], rows
+    return [*header, "fit", "cost", f"1k {row_word(contest.facts)}", "cost", "memory"], rows
 
 
 def passed_over(contest: Contest) -> Grid:
@@ -120,8 +129,8 @@ def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
     found, fresh = [], defaultdict(list)
     for name, result in results.items():
         if failed := result["fallback_rows"]:
-            fallback = "class shares" if result["schema"]["classes"] else "median"
-            found.append(f"{name}: {failed:,} test rows had no answer and got the {fallback}.")
+            got = FALLBACKS.get(result["task"], "the class shares")
+            found.append(f"{name}: {failed:,} test {row_word(result)} had no answer and got {got}.")
         if overlap := result.get("overlap"):
             without = figure(overlap["metrics_without"].get(metric, math.nan))
             fresh[overlap["rows"]].append(f"{name} {without}")
@@ -143,7 +152,8 @@ def _rows_to_settle(standing: Standing, contest: Contest) -> str:
     rows = 2 * contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
     step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
     needed = math.ceil(rows / step) * step
-    return f" Showing a gap like {standing.entry.name}'s takes about {needed:,} test rows."
+    amount = f"{needed:,} test {row_word(contest.facts)}"
+    return f" Showing a gap like {standing.entry.name}'s takes about {amount}."
 
 
 def misses(result: Mapping[str, Any], most: int) -> Grid:
@@ -152,7 +162,15 @@ def misses(result: Mapping[str, Any], most: int) -> Grid:
 
     keys = ("input", "row", "truth", "prediction")
     rows = [[cell(miss[key]) for key in keys] for miss in result["worst_misses"][:most]]
+    if result["task"] == Task.LANGUAGE:
+        return ["hardest documents", "number", "bytes", "bits per byte"], rows
     return ["worst misses", *keys[1:]], rows
+
+
+def samples(result: Mapping[str, Any]) -> list[str]:
+    """Each prompt in brackets, and how the model went on."""
+    pairs = result["details"].get("samples", {}).items()
+    return [" ".join(f"[{prompt}]{text}".removeprefix("[]").split()) for prompt, text in pairs]
 
 
 def scores(result: Mapping[str, Any]) -> Grid:

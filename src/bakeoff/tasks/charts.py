@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bakeoff.schema import Task
 from bakeoff.tasks.regression import RELATIVE_LIMITS, hit_bands
 from bakeoff.tasks.scoring import Scoring
 
@@ -30,6 +31,8 @@ def task_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
         _confusion(confusion, truth, outputs.argmax(1), classes)
         _roc(roc, truth, outputs, classes)
         _calibration(calibration, truth, outputs, classes)
+    elif scoring.schema.task is Task.LANGUAGE:
+        _bits_against_length(figure.subplots(), truth, outputs[:, 0])
     else:
         _truth_against_guess(figure.subplots(), truth, outputs, scoring)
     return figure
@@ -70,6 +73,16 @@ def _truth_against_guess(
     name = scoring.schema.target
     axes.set(xlabel=f"true {name}", ylabel=f"predicted {name}")
     axes.legend(loc="upper left")
+
+
+def _bits_against_length(axes: Axes, sizes: np.ndarray, bits: np.ndarray) -> None:
+    shown, overall = slice(None, None, len(sizes) // MOST_POINTS + 1), bits @ sizes / sizes.sum()
+    axes.scatter(sizes[shown], bits[shown], 12, BLUE, alpha=0.6, label="a test document")
+    axes.axhline(overall, color="#555", linewidth=1, label=f"all of them: {overall:.3f}")
+    axes.set(xlabel="bytes", ylabel="bits per byte")
+    if sizes.max() > 30 * sizes.min():
+        axes.set_xscale("log")
+    axes.legend(loc="upper right")
 
 
 def _confusion(axes: Axes, truth: np.ndarray, guess: np.ndarray, classes: Sequence[str]) -> None:

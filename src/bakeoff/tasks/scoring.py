@@ -7,20 +7,25 @@ import pandas as pd
 
 from bakeoff.errors import require, require_choice
 from bakeoff.schema import Schema, Task
-from bakeoff.tasks import classification, regression
+from bakeoff.tasks import classification, language, regression
 from bakeoff.tasks.metric import Estimate, Metric
 
-HEADLINES = {Task.REGRESSION: "mae", Task.BINARY: "roc_auc", Task.MULTICLASS: "accuracy"}
+HEADLINES = {
+    Task.REGRESSION: "mae",
+    Task.BINARY: "roc_auc",
+    Task.MULTICLASS: "accuracy",
+    Task.LANGUAGE: "bits_per_byte",
+}
 
 
 class Scoring:
     def __init__(self, schema: Schema, hit_absolute: Sequence[float] | None = None) -> None:
         self.schema, self.hit_absolute = schema, hit_absolute
-        self.metrics: dict[str, Metric] = (
-            classification.metrics()
-            if schema.classes
-            else regression.metrics(schema.nonnegative, hit_absolute)
-        )
+        self.metrics: dict[str, Metric]
+        if schema.task is Task.REGRESSION:
+            self.metrics = regression.metrics(schema.nonnegative, hit_absolute)
+        else:
+            self.metrics = classification.metrics() if schema.classes else language.metrics()
 
     def headline(self, metric: str | None) -> str:
         metric = HEADLINES[self.schema.task] if metric is None else str(metric).lower()
@@ -32,7 +37,7 @@ class Scoring:
         outputs = np.asarray(outputs, float).reshape(len(outputs), -1)
         failed = ~np.isfinite(outputs).all(1)
         outputs = np.where(failed[:, None], self.schema.fallback, outputs)
-        if self.schema.classes:
+        if self.schema.task is not Task.REGRESSION:
             return outputs, failed
         return (outputs.clip(0) if self.schema.nonnegative else outputs)[:, 0], failed
 
@@ -52,7 +57,8 @@ class Scoring:
     def arrays(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The truth and the outputs of finished predictions that have a `truth` column."""
         outputs = rows[self.schema.outputs].to_numpy(float)
-        return self.schema.encode(rows["truth"]), outputs if self.schema.classes else outputs[:, 0]
+        one_value = self.schema.task is Task.REGRESSION
+        return self.schema.encode(rows["truth"]), outputs[:, 0] if one_value else outputs
 
     def estimate(self, metric: str, rows: pd.DataFrame) -> Estimate:
         return self.metrics[metric].compute(*self.arrays(rows))

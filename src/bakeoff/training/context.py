@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.errors import require, require_choice, require_positive
-from bakeoff.schema import Schema
+from bakeoff.errors import require_choice, require_positive
 
 if TYPE_CHECKING:
     from bakeoff.evaluation.evaluator import Evaluator
+    from bakeoff.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -18,23 +19,53 @@ class TrainerSettings:
     """conf/trainer/auto.yaml explains each."""
 
     accelerator: str = "auto"
+    strategy: str = "auto"
     devices: int | str = "auto"
+    num_nodes: int = 1
+    memory_gb: float | str = "auto"
     precision: str = "auto"
     compile: bool | str = "auto"
     max_epochs: int | None = None
     max_steps: int | None = None
     checkpoint_every: int | None = None
+    checkpoints_kept: int = 3
 
     def __post_init__(self) -> None:
         require_choice("trainer.accelerator", self.accelerator, ("auto", "cpu", "gpu"))
+        require_choice("trainer.strategy", self.strategy, ("auto", "ddp", "fsdp"))
         require_choice("trainer.precision", self.precision, ("auto", "bf16", "fp32"))
         require_choice("trainer.compile", self.compile, ("auto", True, False))
-        require(
-            self.devices in ("auto", 1),
-            f"trainer.devices={self.devices}: a job trains on one device. Set trainer.devices=1.",
+        require_positive("trainer", int, "auto", devices=self.devices)
+        require_positive("trainer", float, "auto", memory_gb=self.memory_gb)
+        require_positive(
+            "trainer", num_nodes=self.num_nodes, checkpoints_kept=self.checkpoints_kept
         )
         limits = {"max_epochs": self.max_epochs, "max_steps": self.max_steps}
         require_positive("trainer", int, None, checkpoint_every=self.checkpoint_every, **limits)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A process's place in the team that trains one model."""
+
+    rank: int = 0
+    size: int = 1
+    # The same, among the processes on this machine.
+    local_rank: int = 0
+    local_size: int = 1
+    # Where they find each other: a file:// or tcp:// address.
+    meeting: str = ""
+
+
+@dataclass
+class Clock:
+    """The time spent fitting, with that of earlier attempts up to their last checkpoint."""
+
+    start: float = field(default_factory=time.perf_counter)
+    earlier: float = 0.0
+
+    def seconds(self) -> float:
+        return self.earlier + time.perf_counter() - self.start
 
 
 @dataclass(frozen=True)
@@ -46,6 +77,14 @@ class FitContext:
     trainer: TrainerSettings
     # For `validate` and `log_curve`, and as a Lightning callback.
     evaluator: Evaluator
+    # A digest of the training rows, to key a cache by.
+    train_fingerprint: str = ""
+    # The checkpoints to go on from: this run's own, or those of the finished run that it extends.
+    earlier: Path | None = None
+    dry_run: bool = False
+    clock: Clock = field(default_factory=Clock)
+    # What a model's checks found that the user should read before it trains.
+    notes: list[str] = field(default_factory=list)
     # A model adds to these, and they are stored in result.json.
     cost: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)

@@ -1,59 +1,29 @@
-"""Trains any Learner with Lightning."""
+"""Trains any Learner with Lightning, on one process or many, from the start or a checkpoint."""
 
-import math
-import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
-from pytorch_lightning import Trainer
-from pytorch_lightning.strategies import SingleDeviceStrategy
+from pytorch_lightning import Callback, Trainer
 from torch.utils.data import DataLoader
 
-from bakeoff.errors import require_choice, require_positive, require_share
-from bakeoff.training.batches import Batches, steps_per_epoch
-from bakeoff.training.callbacks import BEST, Checkpoints, Progress, Throughput
-from bakeoff.training.context import FitContext, TrainerSettings
+from bakeoff.console import say
+from bakeoff.errors import require
+from bakeoff.training import team
+from bakeoff.training.batches import Batches, Part, parts_of, steps_per_epoch
+from bakeoff.training.callbacks import Progress, Throughput
+from bakeoff.training.checkpoints import BEST
+from bakeoff.training.context import FitContext
 from bakeoff.training.devices import Hardware
+from bakeoff.training.keeper import Keeper
 from bakeoff.training.learner import Learner
-
-# For `epochs: auto`: a small table gets more epochs, or it would get too few steps.
-AUTO_EPOCHS, AUTO_STEPS = 30, 600
-
-
-@dataclass(frozen=True)
-class Recipe:
-    batch_size: int
-    epochs: int | str
-    max_steps: int | None = None
-    shuffle: bool = True
-    # The share of steps over which the rate rises, before it falls along a cosine.
-    warmup: float = 0.0
-    clip: float | None = None
-    validations: int = 20
-    # How many validations may pass without a better score.
-    patience: int | None = None
-    keep_best: bool = True
-
-    def __post_init__(self) -> None:
-        require_positive("model", batch_size=self.batch_size, validations=self.validations)
-        require_positive("model", int, None, max_steps=self.max_steps, patience=self.patience)
-        require_positive("model", int, "auto", epochs=self.epochs)
-        require_choice("model.shuffle", self.shuffle, (True, False))
-        require_share("model", warmup=self.warmup)
-
-    def steps(self, rows: int, trainer: TrainerSettings) -> int:
-        """A step limit replaces the model's epochs. With `trainer.max_epochs` the less holds."""
-        limit, per_epoch = (
-            trainer.max_steps or self.max_steps,
-            steps_per_epoch(rows, self.batch_size),
-        )
-        if trainer.max_epochs:
-            return min(trainer.max_epochs * per_epoch, limit or sys.maxsize)
-        if self.epochs == "auto":
-            return limit or per_epoch * max(AUTO_EPOCHS, math.ceil(AUTO_STEPS / per_epoch))
-        return limit or per_epoch * int(self.epochs)
+from bakeoff.training.recipe import Recipe
+from bakeoff.training.sharding import is_sharded
+from bakeoff.training.strategies import trainer_arguments
+from bakeoff.training.throughput import Stopwatch
 
 
 def fit(
@@ -63,54 +33,67 @@ def fit(
     val_batches: list[np.ndarray],
     hardware: Hardware,
     context: FitContext,
+    callbacks: Sequence[Callback] = (),
 ) -> None:
-    steps = recipe.steps(rows, context.trainer)
-    # A validation pass should not cost more than the training since the last one.
-    val_rows = sum(map(len, val_batches))
-    validations = int(
-        np.clip(steps * recipe.batch_size // val_rows, 1, min(recipe.validations, steps))
-    )
-    interval = math.ceil(steps / validations)
-    checkpoints = Checkpoints(
-        context, context.trainer.checkpoint_every or interval, recipe.patience
-    )
-    throughput = Throughput()
-    learner.schedule = partial(_cosine, steps=steps, warmup=round(recipe.warmup * steps))
+    watch, settings = Stopwatch(), context.trainer
+    keeper = Keeper(context, watch)
+    at, steps = keeper.at, recipe.steps(rows, settings)
+    if at.steps and not (settings.max_steps or settings.max_epochs):
+        steps = at.steps  # `auto` may come to another length on another machine
+    require(steps >= at.step, f"The run is at step {at.step:,}, past its new limit of {steps:,}.")
+    if keeper.file:
+        say(f"  Going on from step {at.step:,} of {steps:,}")
+    interval = recipe.steps_between_validations(steps, sum(map(len, val_batches)))
+    keeper.every, keeper.patience = settings.checkpoint_every or interval, recipe.patience
+    learner.seed, learner.start, learner.steps = context.seed, at.step, steps
+    learner.steps_per_epoch = steps_per_epoch(rows, recipe.batch_size)
+    learner.schedule = partial(recipe.rate_factor, steps)
+
+    due = at.step % interval == 0 or at.step == steps or at.validated_step < 0
     trainer = Trainer(
-        accelerator=hardware.device.type,
-        devices=1,
-        strategy=_StayOnDevice(hardware.device),
+        **trainer_arguments(hardware.device, any(map(is_sharded, learner.parameters()))),
         # Learners cast for themselves. Float16 also needs Lightning to scale the loss.
         precision="16-mixed" if hardware.dtype == torch.float16 else "32-true",
-        max_steps=steps,
-        val_check_interval=interval,
+        max_epochs=-1,
+        max_steps=0 if keeper.out_of_patience else steps - at.step,
+        accumulate_grad_batches=recipe.passes,
         gradient_clip_val=recipe.clip,
-        num_sanity_val_steps=0,
+        # A run that was stopped while validating does that first.
+        num_sanity_val_steps=-1 if due and at.validated_step != at.step else 0,
         inference_mode=False,
-        callbacks=[throughput, context.evaluator, checkpoints, Progress(context)],
+        callbacks=[Throughput(watch), context.evaluator, keeper, *callbacks, Progress(context)],
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
         default_root_dir=context.checkpoints,
     )
-    batches = Batches(rows, recipe.batch_size, steps, context.seed, recipe.shuffle, learner.lengths)
-    val_loader: DataLoader = DataLoader(val_batches, batch_size=None, collate_fn=np.asarray)  # type: ignore[arg-type]
-    trainer.fit(learner.train(), batches, val_loader)
+    order = context.seed, recipe.shuffle, learner.lengths, recipe.even_batches
+    batches = iter(Batches(rows, recipe.batch_size, steps, *order, at.step))
+    val_loader: DataLoader = DataLoader(
+        team.own_share(val_batches), batch_size=None, collate_fn=np.asarray
+    )  # type: ignore[arg-type]
+    trainer.fit(learner.train(), _Stretches(batches, learner, interval, recipe.passes), val_loader)
+
+    trainer.optimizers[0].state.clear()
+    learner.eval().zero_grad()
     if recipe.keep_best:
         learner.load_weights(context.checkpoints / BEST)
-        context.details["best_step"] = checkpoints.best_step
-    context.details["steps"] = trainer.global_step
-    context.cost.update(throughput.cost())
-    learner.eval()
+        context.details["best_step"] = at.best_step
+    context.details.update(steps=learner.step, steps_per_epoch=learner.steps_per_epoch)
+    context.cost.update(watch.cost() or at.speed)
 
 
-class _StayOnDevice(SingleDeviceStrategy):
-    def teardown(self) -> None:
-        """Lightning would copy the model to the host's memory, which may not hold it."""
+@dataclass
+class _Stretches:
+    """To Lightning, an epoch is the stretch up to the next validation, wherever the run began."""
 
+    batches: Iterator[np.ndarray]
+    learner: Learner
+    interval: int
+    passes: int
 
-def _cosine(step: int, steps: int, warmup: int) -> float:
-    if step < warmup:
-        return (step + 1) / warmup
-    return (1 + math.cos(math.pi * (step - warmup) / max(steps - warmup, 1))) / 2
+    def __iter__(self) -> Iterator[Part]:
+        seat, weights = team.seat, self.learner.row_weights
+        for batch in islice(self.batches, self.interval - self.learner.step % self.interval):
+            yield from parts_of(batch, weights, self.passes, seat.rank, seat.size)

@@ -25,7 +25,7 @@ def wording(target, median=50.0):
 
 
 def test_max_length_cuts_the_description_alone(tiny_llama):
-    tokenizer = bases.load_tokenizer(bases.fetch_base(str(tiny_llama), None))
+    tokenizer = bases.load_tokenizer(bases.fetch_base(str(tiny_llama), None).folder)
     prompter = Prompter(tokenizer, wording("price"), 40, answer_length=6)
     long, odd = prompter.prompts(["blender " * 500, "a <|end|> b"])
     assert len(long) == 34
@@ -111,10 +111,8 @@ def test_row_order_changes_no_prediction(tmp_path, tiny_llama):
         (79, False, bases.LARGE),
     ],
 )
-def test_auto_base_follows_the_gpu(monkeypatch, free_gb, quantised, base):
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free_gb * 1e9, 80e9))
-    assert bases.default_base(torch.device("cuda"), quantised) == base
-    assert bases.default_base(torch.device("cpu"), quantised) == bases.SMALL
+def test_auto_base_follows_the_gpu(free_gb, quantised, base):
+    assert bases.default_base(free_gb, quantised) == base
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -50,10 +51,17 @@ def read_table(
     if str(source).startswith(HUB_PREFIX):
         return _from_frame(_read_hub(str(source)), str(source))
     path = existing_file(source)
-    try:
+    with reading(path):
         return _read_file(path, wanted, encoding, sheet)
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    try:
+        yield
     except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} can't be read: {error}") from error
+        fix = " Name its encoding in data.encoding." * isinstance(error, UnicodeDecodeError)
+        raise UserError(f"{source} can't be read: {error}{fix}") from error
 
 
 def existing_file(source: str | Path) -> Path:
@@ -74,18 +82,7 @@ def format_of(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
-def _read_file(
-    path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None
-) -> Table:
-    name, kind = str(path), format_of(path)
-    with open_file(path) as stream:
-        content = stream.read()
-    require(content and not content.isspace(), f"{name} is empty.")
-    if kind in (".parquet", ".pq"):
-        return _from_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="pyarrow"), name)
-    if kind in WORKBOOKS:
-        return Table(read_workbook(content, wanted, sheet, name), name)
-
+def decode(content: bytes, encoding: str | None, name: str) -> str:
     decoded = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else ENCODINGS,
@@ -98,6 +95,22 @@ def _read_file(
         f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
         "Name its encoding, as in data.encoding=cp949 (in predict, --encoding).",
     )
+    return text
+
+
+def _read_file(
+    path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None
+) -> Table:
+    name, kind = str(path), format_of(path)
+    with open_file(path) as stream:
+        content = stream.read()
+    require(content and not content.isspace(), f"{name} is empty.")
+    if kind in (".parquet", ".pq"):
+        return _from_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="pyarrow"), name)
+    if kind in WORKBOOKS:
+        return Table(read_workbook(content, wanted, sheet, name), name)
+
+    text = decode(content, encoding, name)
     require(text and not text.isspace(), f"{name} is empty.")
     if kind in (".json", ".jsonl", ".ndjson"):
         return Table(read_json(text, name), name)
@@ -105,19 +118,25 @@ def _read_file(
     return Table(cells, name, separator)
 
 
-def _read_hub(address: str) -> pd.DataFrame:
+def open_hub(address: str) -> Any:
     """`hf://OWNER/NAME[:SUBSET][@SPLIT]`; the split is `train` unless named."""
     import datasets
 
     rest, _, split = address.removeprefix(HUB_PREFIX).partition("@")
     name, _, subset = rest.partition(":")
     try:
-        rows = datasets.load_dataset(name, subset or None, split=split or "train")
+        return datasets.load_dataset(name, subset or None, split=split or "train")
     except (OSError, ValueError, RuntimeError) as error:
         raise UserError(
             f"{address} can't be loaded: {error} Check the name and your connection; "
             "a private or gated data set needs `hf auth login`."
         ) from error
+
+
+def _read_hub(address: str) -> pd.DataFrame:
+    import datasets
+
+    rows = open_hub(address)
     frame = rows.to_pandas()
     for column, feature in rows.features.items():
         if isinstance(feature, datasets.ClassLabel):

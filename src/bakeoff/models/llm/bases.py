@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import torch
 import transformers
 from huggingface_hub import errors
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
@@ -14,6 +13,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
 
 from bakeoff.errors import UserError, require
 from bakeoff.imports import hiding
+from bakeoff.run_folder import RunFolder
 from bakeoff.training.devices import Hardware
 
 # Where `kernels` can be imported, bitsandbytes downloads code from the Hub that we never run.
@@ -26,7 +26,7 @@ transformers.logging.disable_progress_bar()
 LARGE, SMALL = "meta-llama/Llama-3.1-8B", "HuggingFaceTB/SmolLM2-135M"
 # The GPU memory that LARGE trains in with checkpointed blocks, by whether it is quantised.
 LARGE_NEEDS_GB = {True: 14, False: 23}
-FILES = ["*.safetensors", "*.json", "*.txt", "*.model", "*.tiktoken"]
+SMALL_FILES, WEIGHTS = ["*.json", "*.txt", "*.model", "*.tiktoken"], ["*.safetensors"]
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,16 @@ class Base:
     # The Hub commit, so that saved adapters always meet the weights they were trained on.
     revision: str | None
     folder: Path
-    width: int
-    longest: int
+    config: Any
+
+    @property
+    def width(self) -> int:
+        return self.config.get_text_config().hidden_size
+
+    @property
+    def longest(self) -> int:
+        text = self.config.get_text_config()
+        return getattr(text, "max_position_embeddings", None) or sys.maxsize
 
     @property
     def short_name(self) -> str:
@@ -44,23 +52,18 @@ class Base:
         return Path(self.name).name
 
 
-def default_base(device: torch.device, quantised: bool) -> str:
-    gpu_gb = torch.cuda.mem_get_info(device)[0] / 1e9 if device.type == "cuda" else 0
-    return LARGE if gpu_gb >= LARGE_NEEDS_GB[quantised] else SMALL
+def default_base(gpu_gb: float, quantised: bool, shards: int = 1) -> str:
+    needed = max(LARGE_NEEDS_GB[quantised] / shards, LARGE_NEEDS_GB[True])
+    return LARGE if gpu_gb >= needed else SMALL
 
 
-def fetch_base(name: str, revision: str | None) -> Base:
-    if (folder := Path(name).expanduser()).is_dir():
-        name, revision = str(folder.resolve()), None
-    else:
-        is_path = name.startswith((".", "~")) or folder.is_absolute()
-        require(not is_path, f"model.base: there is no folder {name}.")
-        folder = _download(name, revision)
-        revision = folder.name
+def fetch_base(name: str, revision: str | None, weights: bool = True) -> Base:
+    """Without `weights` it fetches little, and enough to plan with."""
+    name, revision, folder = _locate("model.base", name, revision, SMALL_FILES + WEIGHTS * weights)
     require(
-        (folder / "config.json").is_file() and any(folder.glob("*.safetensors")),
-        f"model.base={name} has no config.json with .safetensors weights. "
-        "Name a causal language model saved by transformers.",
+        (folder / "config.json").is_file() and (not weights or any(folder.glob(WEIGHTS[0]))),
+        f"model.base={name} has no config.json with .safetensors weights. Name a causal language "
+        "model saved by transformers, a finished tiny_llama run, or a run's `bakeoff export`.",
     )
     try:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -74,16 +77,23 @@ def fetch_base(name: str, revision: str | None) -> Base:
         and any(word in kind for word in ("CausalLM", "LMHead", "Generation")),
         f"model.base={name} is a {kind}, not a causal language model such as {SMALL}.",
     )
-    text = config.get_text_config()
-    longest = getattr(text, "max_position_embeddings", None) or sys.maxsize
-    return Base(name, revision, folder, text.hidden_size, longest)
+    return Base(name, revision, folder, config)
 
 
-def load_tokenizer(base: Base) -> Any:
-    # A row that spells out "<|endoftext|>" stays text.
-    return AutoTokenizer.from_pretrained(
-        base.folder, split_special_tokens=True, trust_remote_code=False
-    )
+def fetch_tokenizer(name: str) -> Any:
+    return load_tokenizer(_locate("model.tokenizer", name, None, SMALL_FILES)[2])
+
+
+def load_tokenizer(folder: Path, as_text: bool = True) -> Any:
+    """With `as_text`, a row that spells out "<|endoftext|>" stays text."""
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(
+            folder, split_special_tokens=as_text, trust_remote_code=False
+        )
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(f"{folder} has no tokenizer that transformers can open.") from error
+    require(len(tokenizer) > 10, f"{folder} has no tokenizer files.")
+    return tokenizer
 
 
 def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
@@ -93,7 +103,7 @@ def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
         bnb_4bit_use_double_quant=True,
         bnb_4bit_compute_dtype=hardware.dtype,
     )
-    kind = MODEL_FOR_CAUSAL_LM_MAPPING[type(AutoConfig.from_pretrained(base.folder))]
+    kind = MODEL_FOR_CAUSAL_LM_MAPPING[type(base.config)]
     network = AutoModelForCausalLM.from_pretrained(
         base.folder,
         # Never the base's own choice, which can name code on the Hub.
@@ -111,13 +121,26 @@ def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
     return network.requires_grad_(False)
 
 
-def _download(name: str, revision: str | None) -> Path:
+def _locate(
+    key: str, name: str, revision: str | None, files: list[str]
+) -> tuple[str, str | None, Path]:
+    """The full name, the Hub's commit and the folder."""
+    if (folder := Path(name).expanduser()).is_dir():
+        run = RunFolder(folder.resolve())
+        return str(run.path), None, run.model if run.finished else run.path
+    is_path = name.startswith((".", "~")) or folder.is_absolute() or name.count("/") > 1
+    require(not is_path, f"{key}: there is no folder {name}.")
+    folder = _download(key, name, revision, files)
+    return name, folder.name, folder
+
+
+def _download(key: str, name: str, revision: str | None, files: list[str]) -> Path:
     try:
         return Path(
             huggingface_hub.snapshot_download(
                 name,
                 revision=revision,
-                allow_patterns=FILES,
+                allow_patterns=files,
                 ignore_patterns=["*/*", "consolidated*"],
             )
         )
@@ -128,7 +151,7 @@ def _download(name: str, revision: str | None) -> Path:
         ) from error
     except Exception as error:  # the Hub's client raises its transport's errors too
         raise UserError(
-            f"Can't fetch model.base={name} from the Hugging Face Hub ({type(error).__name__}). "
+            f"Can't fetch {key}={name} from the Hugging Face Hub ({type(error).__name__}). "
             "Check the name and your connection, run `hf auth login` if it is private, "
             "or give a local folder."
         ) from error

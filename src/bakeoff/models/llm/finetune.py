@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +12,29 @@ import peft
 import safetensors.torch
 import torch
 
-from bakeoff.console import progress, say
 from bakeoff.errors import require, require_choice, require_positive, require_share
 from bakeoff.features.prompts import Field, describe, informative_order, table_order
-from bakeoff.models.llm.adapters import add_adapters, compile_blocks, needs_checkpointing
+from bakeoff.models.llm.adapters import add_adapters
 from bakeoff.models.llm.bases import default_base, fetch_base, load_network, load_tokenizer
+from bakeoff.models.llm.compiling import will_compile
+from bakeoff.models.llm.footprint import Footprint
+from bakeoff.models.llm.memory import MemoryPlan, Planner, free_gb, shards
 from bakeoff.models.llm.module import LanguageModel
 from bakeoff.models.llm.packing import enable_packing
 from bakeoff.models.llm.prompting import Prompter, Wording
 from bakeoff.models.llm.readouts import Classes, Digits, Distribution
+from bakeoff.models.llm.sampling import Sampling, continue_text
 from bakeoff.schema import TABLE_TASKS, Schema, Split
 from bakeoff.training.context import FitContext, TrainerSettings
 from bakeoff.training.devices import choose_hardware
-from bakeoff.training.fit import Recipe, fit
+from bakeoff.training.fit import fit
+from bakeoff.training.recipe import Recipe
 
 BLUEPRINT, READOUT, ADAPTER = "llm.json", "readout.safetensors", "adapter"
 TUNED_RATE, TUNED_WIDTH = 5e-4, 576
 DEFAULT_LENGTH = {"cpu": 64, "cuda": 256}
 # Past this many rows, a second epoch takes too long on a CPU without bfloat16.
 FEW_ROWS = 3000
-# With fewer training tokens than this, compiling takes longer than it saves.
-WORTH_COMPILING = {"cpu": 200_000, "cuda": 2_000_000}
 
 
 @dataclass
@@ -56,6 +59,7 @@ class FineTunedLM:
     """conf/model/llama_qlora.yaml explains each setting."""
 
     tasks = TABLE_TASKS
+    distributes = True
 
     def __init__(
         self,
@@ -73,14 +77,13 @@ class FineTunedLM:
         target_modules: list[str] | None,
         learning_rate: float | str,
         gradient_checkpointing: bool | str,
+        micro_batch_size: int | str = "auto",
+        revision: str | None = None,
         **recipe: Any,
     ) -> None:
         require_choice("model.readout", readout, ("distribution", "digits"))
         require_choice("model.field_order", field_order, ("informative", "table"))
         require_choice("model.quantise", quantise, (True, False))
-        require_choice(
-            "model.gradient_checkpointing", gradient_checkpointing, ("auto", True, False)
-        )
         require_positive("model", bins=bins, rank=rank)
         require_positive("model", float, alpha=alpha)
         require_positive("model", int, "auto", max_length=max_length)
@@ -88,87 +91,103 @@ class FineTunedLM:
         require_share("model", dropout=dropout)
         self.recipe = Recipe(clip=1.0, **recipe)
         self.question, self.field_order = question, field_order
-        self.learning_rate, self.checkpointing = learning_rate, gradient_checkpointing
+        self.learning_rate = learning_rate
+        self.planner = Planner(micro_batch_size, gradient_checkpointing)
         targets = [target_modules] if isinstance(target_modules, str) else target_modules
         adapters = {"rank": rank, "alpha": alpha, "dropout": dropout, "targets": targets}
-        self.plan = Blueprint(str(base), quantise, readout, bins, max_length, adapters)
+        self.plan = Blueprint(str(base), quantise, readout, bins, max_length, adapters, revision)
 
     @property
     def variant(self) -> str:
         return self.base.short_name
 
+    @property
+    def settled(self) -> dict[str, Any]:
+        return {key: getattr(self.plan, key) for key in ("base", "revision", "max_length")}
+
     def check(self, context: FitContext) -> None:
-        plan, self.schema = self.plan, context.schema
+        plan, self.schema, trainer = self.plan, context.schema, context.trainer
         require(
             plan.readout != "digits" or not self.schema.classes,
             "model.readout=digits writes numbers. For classes, use model.readout=distribution.",
         )
-        self.hardware, plan.precision = choose_hardware(context.trainer), context.trainer.precision
+        self.hardware, plan.precision = choose_hardware(trainer, context.dry_run), trainer.precision
+        device, self.shards = self.hardware.device, shards(trainer, plan.quantise)
         if plan.base == "auto":
-            plan.base = default_base(self.hardware.device, plan.quantise)
-        if plan.max_length == "auto":
-            plan.max_length = DEFAULT_LENGTH[self.hardware.device.type]
-        self.base, wording = fetch_base(plan.base, None), Wording.of(self.schema, self.question)
+            gpu_gb = free_gb(device, trainer) if device.type == "cuda" else 0
+            plan.base = default_base(gpu_gb, plan.quantise, self.shards)
+        self.base = fetch_base(plan.base, plan.revision, weights=False)
+        wording = Wording.of(self.schema, self.question)
         plan.base, plan.revision, plan.wording = self.base.name, self.base.revision, asdict(wording)
+        if plan.max_length == "auto":
+            plan.max_length = min(DEFAULT_LENGTH[device.type], self.base.longest)
         require(
             plan.max_length <= self.base.longest,
             f"{plan.base} reads at most {self.base.longest:,} tokens. Lower model.max_length.",
         )
-        self.tokenizer = load_tokenizer(self.base)
+        memory = self._plan_memory(plan.max_length, self.recipe.batch_size, trainer)
+        context.notes.append(f"base {plan.base} on {device.type}, {plan.max_length} tokens a row")
+        context.notes.append(f"memory at that length: {memory}")
+        self.tokenizer = load_tokenizer(self.base.folder)
         Prompter(self.tokenizer, wording, plan.max_length, 0)
+        if not context.dry_run:
+            fetch_base(plan.base, plan.revision)
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         plan, schema, y = self.plan, self.schema, self.schema.encode(train.target)
-        say(f"  base {plan.base} on {self.hardware.device.type}, {plan.max_length} tokens a row")
         informative = self.field_order == "informative"
         plan.fields = informative_order(train, schema) if informative else table_order(schema)
+        answers = None
         if plan.readout == "digits":
             digits = Digits(self.tokenizer, Wording(**plan.wording).answer, 0)
-            plan.answer_length = max(map(len, digits.answers(np.unique(y))))
+            answers = np.array([len(answer) for answer in digits.answers(y)])
+            plan.answer_length = int(answers.max())
         elif not schema.classes:
             plan.scale = Distribution.scale_for(y)
-        torch.manual_seed(context.seed)
-        self._build()
-
-        val_prompts, rates = self._prompts(val.inputs), self._rates()
-        self.module.study(self._prompts(train.inputs), y, val_prompts, rates)
-        if self.recipe.epochs == "auto":
+        prompts, val_prompts = self._prompts(train.inputs), self._prompts(val.inputs)
+        lengths = np.array([len(p) for p in prompts]) + (0 if answers is None else answers)
+        batch = min(self.recipe.batch_size, len(train))
+        memory = self._plan_memory(int(lengths.max()), batch, context.trainer)
+        recipe = replace(self.recipe, passes=memory.passes)
+        if recipe.epochs == "auto":
             slow = self.hardware == (torch.device("cpu"), torch.float32) and len(train) > FEW_ROWS
-            self.recipe = replace(self.recipe, epochs=1 if slow else 2)
-        self._tune_for_speed(len(train), context.trainer)
+            recipe = replace(recipe, epochs=1 if slow else 2)
+
+        torch.manual_seed(context.seed)
+        module, rates = self._build(sharded=self.shards > 1), self._rates()
+        if answers is None:
+            module.readout.start_from(y)
+        module.study(prompts, y, val_prompts, partial(self._groups, rates))
+        module.lengths, module.row_weights = lengths, answers
+        tokens = recipe.steps(len(train), context.trainer) * batch * lengths.mean()
+        compiled = will_compile(context.trainer.compile, tokens, self.hardware.device.type)
+        module.arrange(memory, compiled, self.shards > 1)
         context.details.update(
-            base=plan.base,
-            revision=plan.revision,
-            max_length=plan.max_length,
+            self.settled | memory.details(),
             learning_rate=rates[0],
             precision=str(self.hardware.dtype).removeprefix("torch."),
-            gradient_checkpointing=self.checkpointing,
         )
-        val_batches = self.module.read_batches(val_prompts)
-        fit(self.module, self.recipe, len(train), val_batches, self.hardware, context)
+        fit(module, recipe, len(train), module.read_batches(val_prompts), self.hardware, context)
+        self.weights = module.gathered()
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        prompts = self._prompts(inputs)
-        batches = self.module.read_batches(prompts)
-        parts = [self.module.read([prompts[i] for i in b]) for b in progress("predicting", batches)]
-        outputs = np.concatenate(parts)[np.argsort(np.concatenate(batches))]
-        return self.schema.frame(outputs, inputs.index)
+        return self.schema.frame(self.module.read_all(self._prompts(inputs)), inputs.index)
+
+    def generate(self, prompt: str, **sampling: Any) -> str:
+        write = partial(self.module.write, self.tokenizer.eos_token_id)
+        start, longest = self._prompter().start, self.base.longest
+        return continue_text(write, self.tokenizer, start, prompt, longest, Sampling(**sampling))
 
     def save(self, folder: Path) -> None:
-        stored = asdict(self.plan) | {"schema": self.schema.to_dict()}
-        (folder / BLUEPRINT).write_text(json.dumps(stored, indent=2, ensure_ascii=False), "utf-8")
-        config = self.adapted.peft_config["default"]
-        config.base_model_name_or_path, config.revision = self.base.name, self.base.revision
-        self.adapted.save_pretrained(folder / ADAPTER, save_embedding_layers=False)
-        (folder / ADAPTER / "README.md").unlink(missing_ok=True)  # an empty form
-        safetensors.torch.save_file(self.module.readout.state_dict(), folder / READOUT)
+        self._save_readout(folder)
+        self._save_adapter(folder / ADAPTER)
 
     def load(self, folder: Path, trust: bool = False) -> None:
         stored = json.loads((folder / BLUEPRINT).read_text("utf-8"))
         self.schema, self.plan = Schema.from_dict(stored.pop("schema")), Blueprint(**stored)
         self.hardware = choose_hardware(TrainerSettings(precision=self.plan.precision))
         self.base = fetch_base(self.plan.base, self.plan.revision)
-        self.tokenizer = load_tokenizer(self.base)
+        self.tokenizer = load_tokenizer(self.base.folder)
         self._build()
         adapters = safetensors.torch.load_file(folder / ADAPTER / "adapter_model.safetensors")
         wanted = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
@@ -182,10 +201,50 @@ class FineTunedLM:
     def restore(self, checkpoint: Path) -> None:
         self.module.load_weights(checkpoint)
 
-    def _build(self) -> None:
+    def export(self, folder: Path, merge: bool) -> str:
+        self.weights = self.module.gathered()
+        self._save_readout(folder)
+        load_tokenizer(self.base.folder, as_text=False).save_pretrained(folder)
+        if not merge:
+            self._save_adapter(folder)
+            return "peft.PeftModel"
+        del self.module, self.adapted
+        # Into the weights that training saw, and in float32: anything else shifts the logits.
+        network = load_network(self.base, self.plan.quantise, self.hardware)
+        network = (network.dequantize() if self.plan.quantise else network).to("cpu", torch.float32)
+        adapted = add_adapters(network, **self.plan.adapters)
+        adapted.load_state_dict(self._weights("network.", "base_model.model."), strict=False)
+        adapted.merge_and_unload().save_pretrained(folder)
+        return "transformers.AutoModelForCausalLM"
+
+    def _weights(self, part: str, prefix: str = "") -> dict[str, torch.Tensor]:
+        own = {name: w for name, w in self.weights.items() if name.startswith(part)}
+        return {prefix + name.removeprefix(part): w for name, w in own.items()}
+
+    def _save_readout(self, folder: Path) -> None:
+        stored = asdict(self.plan) | {"schema": self.schema.to_dict()}
+        (folder / BLUEPRINT).write_text(json.dumps(stored, indent=2, ensure_ascii=False), "utf-8")
+        safetensors.torch.save_file(self._weights("readout."), folder / READOUT)
+
+    def _save_adapter(self, folder: Path) -> None:
+        config = self.adapted.peft_config["default"]
+        local = self.base.revision is None
+        config.base_model_name_or_path = str(self.base.folder) if local else self.base.name
+        config.revision = self.base.revision
+        weights = self._weights("network.", "base_model.model.")
+        self.adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
+        (folder / "README.md").unlink(missing_ok=True)  # an empty form
+
+    def _plan_memory(self, length: int, batch: int, trainer: TrainerSettings) -> MemoryPlan:
+        lora = self.plan.adapters, self.plan.quantise
+        shape = Footprint(self.base.config, self.hardware, length, *lora, shards=self.shards)
+        return self.planner.plan(shape, batch, trainer)
+
+    def _build(self, sharded: bool = False) -> LanguageModel:
         plan, wording = self.plan, Wording(**self.plan.wording)
-        self.prompter = Prompter(self.tokenizer, wording, plan.max_length, plan.answer_length)
-        network = load_network(self.base, plan.quantise, self.hardware)
+        # To be sharded, it starts in the host's memory: one device may not hold it.
+        home = self.hardware._replace(device=torch.device("cpu")) if sharded else self.hardware
+        network = load_network(self.base, plan.quantise, home)
         self.adapted = add_adapters(network, **plan.adapters)
         enable_packing(network, plan.max_length)
         readout: Classes | Digits
@@ -196,10 +255,17 @@ class FineTunedLM:
         else:
             readout = Distribution(self.base.width, plan.bins, plan.scale)
         self.module = LanguageModel(network, readout, self.hardware)
+        return self.module
+
+    def _prompter(self) -> Prompter:
+        plan = self.plan
+        return Prompter(
+            self.tokenizer, Wording(**plan.wording), plan.max_length, plan.answer_length
+        )
 
     def _prompts(self, inputs: pd.DataFrame) -> list[list[int]]:
         fields = [(name, key) for name, key in self.plan.fields]
-        return self.prompter.prompts(describe(inputs, self.schema, fields))
+        return self._prompter().prompts(describe(inputs, self.schema, fields))
 
     def _rates(self) -> tuple[float, float]:
         """For the adapters and for the readout. Wider networks want smaller steps."""
@@ -207,15 +273,8 @@ class FineTunedLM:
         rate = TUNED_RATE * narrowness if self.learning_rate == "auto" else self.learning_rate
         return float(rate), 2 * float(rate) * narrowness
 
-    def _tune_for_speed(self, rows: int, trainer: TrainerSettings) -> None:
-        network, lengths = self.module.network, np.asarray(self.module.lengths)
-        batch = min(self.recipe.batch_size, rows)
-        if self.checkpointing == "auto":
-            tokens = batch * int(lengths.max())
-            self.checkpointing = needs_checkpointing(network, tokens, self.hardware)
-        if self.checkpointing:
-            network.activation_checkpointing_enable({"use_reentrant": False})
-        planned = self.recipe.steps(rows, trainer) * batch * lengths.mean()
-        worth_it = planned > WORTH_COMPILING[self.hardware.device.type]
-        if worth_it if trainer.compile == "auto" else trainer.compile:
-            compile_blocks(network)
+    def _groups(self, rates: tuple[float, float]) -> list[dict[str, Any]]:
+        return [
+            {"params": [w for w in part.parameters() if w.requires_grad], "lr": rate}
+            for part, rate in zip((self.module.network, self.module.readout), rates, strict=True)
+        ]

@@ -1,47 +1,81 @@
 """The Lightning module for language models: a network, and a readout for the task."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
+from transformers.modeling_layers import GradientCheckpointingLayer
 
-from bakeoff.models.llm.readouts import Classes, Digits, Rows
+from bakeoff.console import progress
+from bakeoff.models.llm.compiling import compile_blocks
+from bakeoff.models.llm.memory import MemoryPlan
+from bakeoff.models.llm.sampling import Sampling, continue_rows
+from bakeoff.training import team
 from bakeoff.training.devices import Hardware
 from bakeoff.training.learner import Learner
+from bakeoff.training.muon import Muon
+from bakeoff.training.sharding import for_leader, shard
 
 # Without gradients a batch may be far larger; past this a CPU's caches overflow.
 READ_TOKENS = {"cpu": 2048, "cuda": 8192}
 
 
 class LanguageModel(Learner):
-    def __init__(self, network: Any, readout: Classes | Digits, hardware: Hardware) -> None:
+    def __init__(self, network: Any, readout: Any, hardware: Hardware) -> None:
         super().__init__()
         self.network, self.readout, self.hardware = network, readout.to(hardware.device), hardware
 
     def study(
-        self, prompts: Rows, y: np.ndarray, val_prompts: Rows, rates: tuple[float, float]
+        self,
+        prompts: Any,
+        y: np.ndarray | None,
+        val_prompts: Any,
+        groups: Callable[[], list[dict[str, Any]]],
+        fold: Callable[[np.ndarray], np.ndarray] = np.asarray,
     ) -> None:
-        """Takes the rows to train on, and the learning rates of the network and the readout."""
-        self.prompts, self.y, self.val_prompts, self.rates = prompts, y, val_prompts, rates
-        self.lengths = np.array([len(prompt) for prompt in prompts])
-        if isinstance(self.readout, Digits):
-            self.lengths += [len(answer) for answer in self.readout.answers(y)]
-        else:
-            self.readout.start_from(y)
+        """`groups` gives the optimiser's groups of weights. `fold` turns what is read from
+        `val_prompts` into outputs for the validation rows."""
+        self.prompts, self.y, self.val_prompts = prompts, y, val_prompts
+        self.groups, self.fold = groups, fold
+
+    def arrange(self, plan: MemoryPlan, compiled: bool, sharded: bool) -> None:
+        blocks = [m for m in self.network.modules() if isinstance(m, GradientCheckpointingLayer)]
+        if plan.checkpointing:
+            self.network.activation_checkpointing_enable({"use_reentrant": False})
+        if compiled:
+            compile_blocks(blocks, plan.rows)
+        if sharded:
+            shard(self, blocks, ["loss", "read", "write"], self.hardware.device.type)
+            self._device = self.hardware.device
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
+        y = None if self.y is None else self.y[rows]
         with self.hardware.autocast():
-            return self.readout.loss(self.network, [self.prompts[i] for i in rows], self.y[rows])
+            return self.readout.loss(self.network, [self.prompts[i] for i in rows], y)
 
     def val_outputs(self, rows: np.ndarray) -> np.ndarray:
         return self.read([self.val_prompts[i] for i in rows])
 
+    def validated(self) -> np.ndarray:
+        return self.fold(super().validated())
+
     @torch.no_grad()
-    def read(self, prompts: Rows) -> np.ndarray:
+    def read(self, prompts: Any) -> np.ndarray:
         with self.hardware.autocast():
             return self.readout.read(self.network, prompts)
 
-    def read_batches(self, prompts: Rows) -> list[np.ndarray]:
+    @torch.no_grad()
+    def write(self, end: int, prompt: list[int], how: Sampling) -> list[int]:
+        with self.hardware.autocast():
+            return continue_rows(self.network, [prompt], end, how)[0]
+
+    def read_all(self, prompts: Any) -> np.ndarray:
+        """The team's processes share the work, and each gets every row's outputs."""
+        batches = progress("predicting", team.own_share(self.read_batches(prompts)))
+        return team.in_order([(rows, self.read([prompts[i] for i in rows])) for rows in batches])
+
+    def read_batches(self, prompts: Any) -> list[np.ndarray]:
         """Sorted, so that a batch has like lengths and the rows' order changes no prediction."""
         order = np.array(sorted(range(len(prompts)), key=lambda i: (len(prompts[i]), prompts[i])))
         batch = (
@@ -50,9 +84,11 @@ class LanguageModel(Learner):
         return np.split(order, np.flatnonzero(np.diff(batch)) + 1)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        groups = [
-            {"params": [w for w in part.parameters() if w.requires_grad], "lr": rate}
-            for part, rate in zip((self.network, self.readout), self.rates, strict=True)
-        ]
+        groups = [group for group in self.groups() if group["params"]]
+        kind = Muon if any("muon" in group for group in groups) else torch.optim.AdamW
         fused = self.hardware.dtype != torch.float16  # Lightning can't clip scaled, fused steps
-        return torch.optim.AdamW([g for g in groups if g["params"]], weight_decay=0, fused=fused)
+        return kind(groups, weight_decay=0, fused=fused)
+
+    def gathered(self) -> dict[str, torch.Tensor]:
+        """The trained weights, whole, for the leader to save. Every process must call it."""
+        return for_leader(self.trained_weights())

@@ -74,6 +74,12 @@ def hidden_states(network: PreTrainedModel, batch: Packed) -> Tensor:
     return states[0] if _is_packed(network) else states.flatten(0, 1)[batch.cells]
 
 
+def even_states(network: PreTrainedModel, ids: Tensor) -> Tensor:
+    """The same for rows of one length, which need no packing: (rows, length, hidden)."""
+    even = {"even": True} if _is_packed(network) else {}
+    return network.base_model(input_ids=ids, use_cache=False, **even).last_hidden_state
+
+
 def logits_at(
     network: PreTrainedModel, batch: Packed, rows: list[int], columns: list[int]
 ) -> Tensor:
@@ -113,19 +119,14 @@ def _row_attention(
     value: Tensor,
     attention_mask: None,
     *,
-    grid: Tensor,
-    cells: Tensor,
     scaling: float,
+    grid: Any = None,
+    cells: Any = None,
     dropout: float = 0.0,
     **_: Any,
 ) -> tuple[Tensor, None]:
     q, k, v = (  # each (rows, heads, length, width)
-        x[0]
-        .transpose(0, 1)
-        .index_select(0, grid.flatten())
-        .unflatten(0, grid.shape)
-        .transpose(1, 2)
-        for x in (query, key, value)
+        x if grid is None else _as_rows(x, grid) for x in (query, key, value)
     )
     if q.is_cpu and not dropout and q.shape[2] <= LONGEST_PLAIN_ATTENTION:
         out = _plain_attention(q, k, v, scaling)
@@ -133,7 +134,13 @@ def _row_attention(
         out = F.scaled_dot_product_attention(
             q, k, v, dropout_p=dropout, is_causal=True, scale=scaling, enable_gqa=True
         )
-    return out.transpose(1, 2).flatten(0, 1).index_select(0, cells)[None], None
+    out = out.transpose(1, 2)
+    return (out if grid is None else out.flatten(0, 1).index_select(0, cells)[None]), None
+
+
+def _as_rows(flat: Tensor, grid: Tensor) -> Tensor:
+    tokens = flat[0].transpose(0, 1).index_select(0, grid.flatten())
+    return tokens.unflatten(0, grid.shape).transpose(1, 2)
 
 
 def _plain_attention(q: Tensor, k: Tensor, v: Tensor, scaling: float) -> Tensor:

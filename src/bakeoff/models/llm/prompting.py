@@ -44,9 +44,9 @@ class Prompter:
         self, tokenizer: Any, wording: Wording, max_length: int, answer_length: int
     ) -> None:
         self.tokenizer = tokenizer
-        begins = tokenizer.encode("a")[0] == tokenizer.bos_token_id
+        self.start = [tokenizer.bos_token_id] * (tokenizer.encode("a")[0] == tokenizer.bos_token_id)
         self.head, self.tail = self.encode([f"{wording.question}\n\n", f"\n\n{wording.lead}"])
-        self.head = [tokenizer.bos_token_id] * begins + self.head
+        self.head = self.start + self.head
         fixed = len(self.head) + len(self.tail) + answer_length
         self.room = max_length - fixed
         require(

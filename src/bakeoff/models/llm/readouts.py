@@ -8,9 +8,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import GenerationConfig
 
-from bakeoff.models.llm.packing import hidden_states, logits_at, pack, plain_rows
+from bakeoff.models.llm.packing import hidden_states, logits_at, pack
+from bakeoff.models.llm.sampling import Sampling, continue_rows
 
 Rows = Sequence[Sequence[int]]
 # The width of a label's bell curve, in bins. Near misses then cost less than far ones.
@@ -105,19 +105,8 @@ class Digits(nn.Module):
         return F.cross_entropy(logits, torch.tensor(np.concatenate(answers), device=logits.device))
 
     def read(self, network: Any, prompts: Rows) -> np.ndarray:
-        end, length = self.tokenizer.eos_token_id, max(map(len, prompts))
-        ids = [[end] * (length - len(prompt)) + list(prompt) for prompt in prompts]
-        mask = [[0] * (length - len(prompt)) + [1] * len(prompt) for prompt in prompts]
-        # In place of the base's own settings, which may sample or penalise repeated digits.
-        network.generation_config = GenerationConfig(
-            do_sample=False, max_new_tokens=self.longest, eos_token_id=end, pad_token_id=end
-        )
-        with plain_rows(network):
-            written = network.generate(
-                input_ids=torch.tensor(ids, device=network.device),
-                attention_mask=torch.tensor(mask, device=network.device),
-                use_cache=True,
-            )
-        texts = self.tokenizer.batch_decode(written[:, length:])
+        greedy = Sampling(self.longest, temperature=0)
+        written = continue_rows(network, prompts, self.tokenizer.eos_token_id, greedy)
+        texts = [self.tokenizer.decode(tokens) for tokens in written]
         found = (re.match(r"\s*(-?\d+(\.\d+)?)", text.replace(",", "")) for text in texts)
         return np.array([float(number[1]) if number else np.nan for number in found])

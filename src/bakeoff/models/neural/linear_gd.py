@@ -14,8 +14,9 @@ from bakeoff.models.storage import Stored
 from bakeoff.schema import Split, Task
 from bakeoff.training.context import FitContext
 from bakeoff.training.devices import Hardware
-from bakeoff.training.fit import Recipe, fit
+from bakeoff.training.fit import fit
 from bakeoff.training.learner import Learner
+from bakeoff.training.recipe import Recipe
 
 MOST_COLUMNS, CHUNK_ROWS = 5000, 10_000
 
@@ -74,17 +75,22 @@ class _Descent(Learner):
         self, x: Any, scale: TargetScale, y: np.ndarray, val_x: Any, basis: np.ndarray, rate: float
     ) -> None:
         super().__init__()
-        self.x, self.y, self.val_x, self.unseen = x, scale.forward(y), val_x, 0
+        self.x, self.y, self.val_x = x, scale.forward(y), val_x
         self.scale, self.basis, self.rate = scale, torch.from_numpy(basis), rate
         self.weights = torch.nn.Parameter(torch.zeros(basis.shape[1], dtype=torch.float64))
+        # The coefficients at the start of the epoch, where the full gradient is taken.
+        self.anchored = torch.zeros(len(basis), dtype=torch.float64)
+        self.anchor: np.ndarray | None = None
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
         """The batch's cost. Its gradient has the batch's own noise taken out, as in SVRG
         (Johnson and Zhang, 2013), or the weights would only hover around the minimum."""
-        if self.unseen <= 0:
-            self.unseen, self.anchor = len(self.y), self.x @ self.coefficients() - self.y
+        if self.step % self.steps_per_epoch == 0:
+            self.anchored.copy_(self.basis @ self.weights.detach())
+            self.anchor = None
+        if self.anchor is None:
+            self.anchor = self.x @ self.anchored.numpy() - self.y
             self.anchor_gradient = self.x.T @ self.anchor / len(self.y)
-        self.unseen -= len(rows)
         x, coefficients = _dense(self.x[rows]), self.basis @ self.weights
         errors = torch.from_numpy(x) @ coefficients - torch.from_numpy(self.y[rows])
         noise = torch.from_numpy(x.T @ self.anchor[rows] / len(rows) - self.anchor_gradient)
@@ -95,6 +101,9 @@ class _Descent(Learner):
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.SGD(self.parameters(), self.rate)
+
+    def running_state(self) -> dict[str, torch.Tensor]:
+        return {"anchored": self.anchored}
 
     def coefficients(self) -> np.ndarray:
         return (self.basis @ self.weights).detach().numpy()

@@ -18,8 +18,9 @@ from bakeoff.schema import TABLE_TASKS, Split
 from bakeoff.training.batches import even_batches
 from bakeoff.training.context import FitContext
 from bakeoff.training.devices import choose_hardware
-from bakeoff.training.fit import Recipe, fit
+from bakeoff.training.fit import fit
 from bakeoff.training.learner import Learner
+from bakeoff.training.recipe import Recipe
 
 WEIGHTS = "weights.safetensors"
 READ_ROWS = 4096

@@ -1,0 +1,12 @@
+# About 30M parameters, and 20 tokens for each.
+defaults: [tiny_llama, _self_]
+hidden_size: 512
+intermediate_size: 1408
+layers: 7
+heads: 8
+kv_heads: 8
+max_length: 512
+learning_rate: 0.004
+batch_size: 64
+max_tokens: 6.0e8
+validations: 20

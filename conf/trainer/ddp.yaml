@@ -1,0 +1,3 @@
+# Each device holds the whole model, and takes its part of a batch.
+defaults: [auto, _self_]
+strategy: ddp

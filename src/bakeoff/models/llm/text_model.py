@@ -1,0 +1,226 @@
+"""What `tiny_llama` and `pretrained_lm` share: training on text, scoring it and writing it."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from pytorch_lightning.callbacks import LambdaCallback
+
+from bakeoff.errors import require, require_choice, require_positive, require_share
+from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
+from bakeoff.models.llm.compiling import will_compile
+from bakeoff.models.llm.footprint import Footprint
+from bakeoff.models.llm.memory import Planner, shards
+from bakeoff.models.llm.module import LanguageModel
+from bakeoff.models.llm.next_token import NextToken, Window, by_document, windows
+from bakeoff.models.llm.packing import enable_packing
+from bakeoff.models.llm.sampling import Sampling, continue_text
+from bakeoff.models.llm.tokens import Blocks, Encoder, pieces
+from bakeoff.schema import TEXT, Split, Task
+from bakeoff.training.batches import steps_per_epoch
+from bakeoff.training.context import FitContext, TrainerSettings
+from bakeoff.training.devices import Hardware, choose_hardware
+from bakeoff.training.fit import fit
+from bakeoff.training.recipe import Recipe
+
+BLUEPRINT = "text.json"
+# For `epochs: auto`. More passes over the same text teach next to nothing.
+MOST_EPOCHS = 6
+SAMPLE = Sampling(max_tokens=40)
+
+
+class TextModel:
+    """A subclass sets `tokenizer` and `config` in `check_rows`, and builds the network."""
+
+    tasks = (Task.LANGUAGE,)
+    distributes = True
+    tokenizer: Any
+    config: Any
+
+    def __init__(
+        self,
+        *,
+        max_length: Any,
+        learning_rate: float,
+        weight_decay: float,
+        prompts: list[str],
+        micro_batch_size: int | str,
+        gradient_checkpointing: bool | str,
+        packed: bool = True,
+        muon_rate: float | None = None,
+        betas: tuple[float, float] = (0.9, 0.95),
+        max_tokens: float | None = None,
+        **recipe: Any,
+    ) -> None:
+        require(
+            max_length == "auto" or (type(max_length) is int and max_length >= 8),
+            f"model.max_length={max_length} must be a whole number from 8.",
+        )
+        require_positive("model", float, learning_rate=learning_rate)
+        require_positive("model", float, None, muon_rate=muon_rate, max_tokens=max_tokens)
+        require_share("model", weight_decay=weight_decay)
+        require_choice("model.packed", packed, (True, False))
+        self.recipe = Recipe(clip=1.0, even_batches=False, **recipe)
+        self.planner = Planner(micro_batch_size, gradient_checkpointing)
+        self.max_length, self.packed, self.max_tokens = max_length, packed, max_tokens
+        self.adamw = {"lr": learning_rate, "weight_decay": weight_decay, "betas": tuple(betas)}
+        self.muon_rate = muon_rate
+        self.prompts = list(map(str, prompts if isinstance(prompts, list) else [prompts]))
+
+    def check(self, context: FitContext) -> None:
+        self.hardware = choose_hardware(context.trainer, context.dry_run)
+        self.precision = context.trainer.precision
+
+    def plan_training(self, train: Split, context: FitContext) -> None:
+        trainer, recipe = context.trainer, self.recipe
+        muon, self.shards = bool(self.muon_rate), shards(trainer)
+        shape = Footprint(
+            self.config, self.hardware, self.max_length, None, False, muon, self.shards
+        )
+        self.memory = self.planner.plan(shape, recipe.batch_size, trainer)
+        self.blocks = Blocks.of(
+            train.inputs[TEXT],
+            context.train_fingerprint,
+            self.encoder,
+            self.max_length,
+            self.packed,
+        )
+        per_epoch = steps_per_epoch(len(self.blocks), recipe.batch_size)
+        if recipe.epochs == "auto" and not trainer.max_epochs:
+            enough = (self.max_tokens or np.inf) / recipe.batch_size / self.max_length
+            recipe = replace(recipe, max_steps=int(np.ceil(min(enough, MOST_EPOCHS * per_epoch))))
+        self.recipe = replace(recipe, passes=self.memory.passes)
+        steps = self.recipe.steps(len(self.blocks), trainer)
+        self.planned_tokens = steps / per_epoch * len(self.blocks) * self.max_length
+        context.details.update(parameters=shape.parameters, **self.memory.details())
+        notes = context.notes
+        notes += [
+            f"{shape.parameters / 1e6:,.1f}M parameters, {len(self.tokenizer):,} kinds of token; "
+            f"{steps:,} steps over {self.planned_tokens:,.0f} tokens "
+            f"({steps / per_epoch:.3g} epochs)",
+            f"memory: {self.memory}",
+        ]
+        if recipe.warmup > steps:
+            notes.append(
+                f"The warm-up of {recipe.warmup:,} steps is longer than the run, so the learning "
+                f"rate only reaches {(steps - 1) / recipe.warmup:.1%} of model.learning_rate. "
+                "For a short run, set a share: model.warmup=0.1."
+            )
+
+    def fit(self, train: Split, val: Split, context: FitContext) -> None:
+        torch.manual_seed(context.seed)
+        # To be sharded, it starts in the host's memory: one device may not hold it.
+        home = torch.device("cpu") if self.shards > 1 else self.hardware.device
+        module = self.wrap(self.network_to_train(Hardware(home, torch.float32)))
+        texts = val.inputs[TEXT].tolist()
+        cut = self._windows(texts)
+        module.study(
+            self.blocks, None, cut, self._groups, partial(by_document, cut, sizes=_sizes(texts))
+        )
+        module.lengths = np.full(len(self.blocks), self.max_length)
+        device = self.hardware.device.type
+        compiled = will_compile(context.trainer.compile, self.planned_tokens, device)
+        module.arrange(self.memory, compiled, self.shards > 1)
+
+        def log_samples(*_: Any) -> None:
+            context.evaluator.log_samples(self.module.step, self._samples())
+
+        watcher = [LambdaCallback(on_validation_end=log_samples)]
+        batches = module.read_batches(cut)
+        fit(module, self.recipe, len(self.blocks), batches, self.hardware, context, watcher)
+        self.weights = module.gathered()
+        self.describe(context)
+
+    def describe(self, context: FitContext) -> None:
+        context.details.update(
+            tokenizer=self.encoder.digest,
+            max_length=self.max_length,
+            precision=str(self.hardware.dtype).removeprefix("torch."),
+            samples=self._samples(),
+        )
+
+    def network_to_train(self, home: Hardware) -> Any:
+        raise NotImplementedError
+
+    def wrap(self, network: Any) -> LanguageModel:
+        enable_packing(network, self.max_length)
+        self.module = LanguageModel(network, NextToken(self.hardware.dtype), self.hardware)
+        return self.module
+
+    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        outputs = []
+        for texts in pieces(inputs[TEXT], "scoring"):
+            cut = self._windows(texts)
+            nats = self.module.read_all(cut) if cut else np.zeros(0)
+            outputs.append(by_document(cut, nats, _sizes(texts)))
+        return pd.DataFrame(np.concatenate(outputs), inputs.index, ["prediction", "tokens"])
+
+    def generate(self, prompt: str, **sampling: Any) -> str:
+        return self._continue(prompt, Sampling(**sampling))
+
+    def save(self, folder: Path) -> None:
+        network = self.module.network
+        weights = {name.removeprefix("network."): w for name, w in self.weights.items()}
+        buffers = {name for name, _ in network.named_buffers()}
+        weights |= {name: b for name, b in network.state_dict().items() if name in buffers}
+        network.save_pretrained(folder, state_dict=weights)
+        self.tokenizer.save_pretrained(folder)
+        self.save_blueprint(folder)
+
+    def save_blueprint(self, folder: Path, **base: str | None) -> None:
+        stored = {"max_length": self.max_length, "precision": self.precision, **base}
+        (folder / BLUEPRINT).write_text(json.dumps(stored, indent=2), "utf-8")
+
+    def load(self, folder: Path, trust: bool = False) -> None:
+        stored = json.loads((folder / BLUEPRINT).read_text("utf-8"))
+        self.max_length = stored["max_length"]
+        self.hardware = choose_hardware(TrainerSettings(precision=stored["precision"]))
+        self.base = fetch_base(stored.get("base", str(folder)), stored.get("revision"))
+        self.use_tokenizer(load_tokenizer(self.base.folder))
+        trained = "base" not in stored
+        held = self.hardware._replace(dtype=torch.float32) if trained else self.hardware
+        self.wrap(load_network(self.base, False, held).requires_grad_(trained)).eval()
+
+    def restore(self, checkpoint: Path) -> None:
+        self.module.load_weights(checkpoint)
+
+    def export(self, folder: Path, merge: bool) -> str:
+        require(not merge, "--merge is for LoRA runs. This run's weights are whole: leave it out.")
+        self.module.network.save_pretrained(folder)
+        load_tokenizer(self.base.folder, as_text=False).save_pretrained(folder)
+        return "transformers.AutoModelForCausalLM"
+
+    def use_tokenizer(self, tokenizer: Any) -> None:
+        self.tokenizer, self.encoder = tokenizer, Encoder(tokenizer)
+
+    def _windows(self, texts: list[str]) -> list[Window]:
+        return list(windows(self.encoder.encode(texts), self.encoder.start, self.max_length))
+
+    def _samples(self) -> dict[str, str]:
+        return {prompt: self._continue(prompt, SAMPLE) for prompt in self.prompts}
+
+    def _continue(self, prompt: str, how: Sampling) -> str:
+        write, start = partial(self.module.write, self.encoder.end), [self.encoder.start]
+        return continue_text(write, self.tokenizer, start, prompt, self.max_length, how)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        network = self.module.network
+        ends = [network.get_input_embeddings().weight, network.get_output_embeddings().weight]
+        flat = [w for w in network.parameters() if w.ndim < 2]
+        matrices = [w for w in network.parameters() if w.ndim >= 2]
+        groups = [self.adamw | {"params": flat, "weight_decay": 0.0}]
+        if self.muon_rate:
+            inner = [w for w in matrices if w.ndim == 2 and not any(w is end for end in ends)]
+            matrices = [w for w in matrices if not any(w is other for other in inner)]
+            working = torch.bfloat16 if self.hardware.dtype == torch.bfloat16 else torch.float32
+            groups.append(self.adamw | {"params": inner, "lr": self.muon_rate, "muon": working})
+        return [*groups, self.adamw | {"params": matrices}]
+
+
+def _sizes(texts: list[str]) -> np.ndarray:
+    return np.array([len(text.encode()) for text in texts])
