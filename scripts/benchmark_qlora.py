@@ -19,9 +19,9 @@ from common import DATA, fit, prepare, say_machine, scratch, timed
 
 from bakeoff.evaluation.cost import peak_memory_gb
 from bakeoff.schema import Split
-from bakeoff.training.callbacks import Throughput
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware
+from bakeoff.training.throughput import Stopwatch
 
 BATCH, LENGTH = 8, 180
 HARDWARE = choose_hardware(TrainerSettings())
@@ -96,7 +96,7 @@ class StepTimer(transformers.TrainerCallback):
     """Times TRL's steps with the callback that times ours."""
 
     def __init__(self, patience: float) -> None:
-        self.patience, self.throughput = patience, Throughput()
+        self.patience, self.throughput = patience, Stopwatch()
 
     def on_step_begin(self, *_: Any, **__: Any) -> None:
         self.throughput.begin()

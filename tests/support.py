@@ -76,6 +76,14 @@ def fitted(folder, *overrides, frame=None):
     return run
 
 
+def executed(folder, *overrides, frame=None):
+    run = make_run(folder, *overrides, frame=frame)
+    run.evaluator.draw = lambda *_: {}  # slow, and tested elsewhere
+    run.folder.begin(run.config)
+    run.execute()
+    return run
+
+
 def save_tiny_base(folder, kind):
     """A two-layer model with random weights, and a tokenizer trained on the demo's words."""
     import torch

@@ -8,6 +8,7 @@ import json
 import time
 
 import datasets
+import torch
 import transformers
 
 from bakeoff.data.corpus.load import load_corpus
@@ -80,6 +81,8 @@ def main():
     start = time.perf_counter()
     trainer.train()
     measured = {"fit_seconds": time.perf_counter() - start, "peak_memory_gb": peak_memory_gb()}
+    if torch.cuda.is_initialized():
+        measured["peak_gpu_memory_gb"] = torch.cuda.max_memory_allocated() / 1e9
     trainer.save_model()
     tokenizer.save_pretrained(options.folder)
     print("\n" + json.dumps(measured | timer.watch.cost()))

@@ -112,8 +112,8 @@ class RunFolder:
         with self.reading(name) as file:
             return json.loads(file.read_text("utf-8")) if file.is_file() else None
 
-    def holds(self, job_id: str | None) -> bool:
-        return job_id is not None and (self.record() or {}).get("id") == job_id
+    def holds(self, job_id: str) -> bool:
+        return (self.record() or {}).get("id") == job_id
 
     def begin(self, config: Mapping[str, Any], job: Mapping[str, Any] | None = None) -> None:
         """Claims the folder while this object lives. The same job keeps its checkpoints."""
@@ -124,7 +124,7 @@ class RunFolder:
             self._lock.acquire(timeout=2)
         except Timeout:
             raise UserError(f"Another process is training in {self.path}. Stop it first.") from None
-        if self.holds(job and job["id"]):
+        if job and self.holds(job["id"]):
             for leftover in (self.model, self.charts, *self.path.rglob(".draft-*")):
                 shutil.rmtree(leftover, ignore_errors=True)
         elif any((self.path / name).exists() for name in FOLDERS):

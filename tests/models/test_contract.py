@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, SMALL_LLAMA, make_run
+from support import ROOT, SMALL_LLAMA, executed, make_run
 
 import bakeoff
 from bakeoff.errors import UserError
@@ -44,7 +44,7 @@ def small(name, base):
 
 @pytest.mark.parametrize("task", TARGETS)
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in LANGUAGE])
-def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch):
+def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path):
     target = TARGETS[task]
     frame = table.drop(columns=[column for column in TARGETS.values() if column != target])
     if name == "feature_linear" and task != "regression":
@@ -57,10 +57,7 @@ def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch
             make_run(tmp_path, *overrides, frame=frame)
         return
 
-    run = make_run(tmp_path / "run", *overrides, frame=frame)
-    monkeypatch.setattr(run.evaluator, "draw", lambda *_: {})  # slow, and tested elsewhere
-    run.folder.begin(run.config)
-    run.execute()
+    run = executed(tmp_path / "run", *overrides, frame=frame)
     result, stored = run.folder.result, run.folder.predictions()
 
     assert (result["task"], result["fallback_rows"]) == (task, 0)
@@ -84,7 +81,7 @@ def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("name", LANGUAGE)
-def test_language_model_learns_and_reloads(name, tiny_llama, tmp_path, monkeypatch):
+def test_language_model_learns_and_reloads(name, tiny_llama, tmp_path):
     own = (
         [f"model.base={tiny_llama}", "model.max_length=16"]
         if name == "pretrained_lm"
@@ -96,10 +93,7 @@ def test_language_model_learns_and_reloads(name, tiny_llama, tmp_path, monkeypat
         "trainer.max_steps=40",
         "data.rows=100",
     ]
-    run = make_run(tmp_path / "run", f"model={name}", *own, *short)
-    monkeypatch.setattr(run.evaluator, "draw", lambda *_: {})
-    run.folder.begin(run.config)
-    run.execute()
+    run = executed(tmp_path / "run", f"model={name}", *own, *short)
     result, stored = run.folder.result, run.folder.predictions()
     assert result["metrics"]["loss"] < 0.7 * np.log(len(run.model.tokenizer))
 

@@ -11,8 +11,8 @@ from bakeoff.training.context import Seat, TrainerSettings
 class Place(NamedTuple):
     """This command among its copies."""
 
-    index: int = 0
-    count: int = 1
+    number: int = 0
+    copies: int = 1
     # Set where there is a copy for each device. Otherwise there is one for each machine.
     local_rank: int | None = None
     local_size: int = 1
@@ -47,13 +47,13 @@ def seats(trainer: TrainerSettings, distributes: bool, local_meeting: str) -> li
 
     here = place(trainer.num_nodes)
     if not distributes:
-        return [] if here.index else [Seat()]
-    meeting = _address() if here.count > 1 else local_meeting
+        return [] if here.number else [Seat()]
+    meeting = _address() if here.copies > 1 else local_meeting
     if here.local_rank is not None:
         count_devices(replace(trainer, devices=here.local_size))
-        return [Seat(here.index, here.count, here.local_rank, here.local_size, meeting)]
+        return [Seat(here.number, here.copies, here.local_rank, here.local_size, meeting)]
     devices = count_devices(trainer)
-    first, size = here.index * devices, here.count * devices
+    first, size = here.number * devices, here.copies * devices
     return [Seat(first + i, size, i, devices, meeting) for i in range(devices)]
 
 

@@ -26,11 +26,11 @@ def leads(plan: Plan) -> bool:
         return True
     places = [cluster.place(job.config["trainer"].get("num_nodes", 1)) for job in plan.jobs]
     require(
-        not plan.sweep_folder or all(place.count == 1 for place in places),
+        not plan.sweep_folder or all(place.copies == 1 for place in places),
         "A sweep can't be started by torchrun, by srun with several tasks, or on each machine. "
         "Start it once, with trainer.devices=N or hydra/launcher=submitit_slurm.",
     )
-    return places[0].index == 0
+    return places[0].number == 0
 
 
 @stoppable()
@@ -52,16 +52,20 @@ def carry_out(plan: Plan) -> list[str]:
         return []
 
     # A cluster's devices can't be checked from the machine that submits to it.
-    elsewhere = plan.launcher and "slurm" in plan.launcher.name
-    reasons = (
-        [None] * len(jobs) if elsewhere else call_apart(partial(_in_worker, "check_jobs", jobs))[0]
-    )
+    if plan.launcher and "slurm" in plan.launcher.name and not dry:
+        reasons, notes = [None] * len(jobs), []
+    else:
+        (found,) = call_apart(partial(_in_worker, "check_jobs", jobs))
+        reasons = [why for why, _ in found]
+        notes = [[job.title, *own] for job, (_, own) in zip(todo, found, strict=True) if own]
     require(done or not all(reasons), "\n".join(dict.fromkeys(filter(None, reasons))))
     failures = [f"{job.title}: {why}" for (job, _), why in zip(jobs, reasons, strict=True) if why]
     for failure in failures:
         say(f"Skipping {failure}")
     jobs = [pair for pair, why in zip(jobs, reasons, strict=True) if not why]
     if dry:
+        for lines in notes:
+            say("\n  ".join(lines))
         say(f"Dry run: ready to train {', '.join(job.title for job, _ in jobs)}.")
         return failures
 

@@ -20,9 +20,9 @@ from bakeoff.training.context import Seat
 from bakeoff.training.devices import count_devices, imagines_gpu, uses_gpu
 
 
-def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
-    """For each job, why it can't run."""
-    reasons: list[str | None] = []
+def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[tuple[str | None, list[str]]]:
+    """For each job, why it can't run, and its notes."""
+    found: list[tuple[str | None, list[str]]] = []
     for job, dataset in jobs:
         try:
             dry, trainer = job.config["dry_run"], build("trainer", job.config["trainer"])
@@ -31,13 +31,10 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[str | None]:
             else:
                 each = count_devices(trainer) if _distributes(job) else 1
             with team.rehearsing(Seat(size=each * trainer.num_nodes, local_size=each)):
-                run = checked_run(job, dataset)
-            if dry and run.context.notes:
-                say("\n  ".join([job.title, *run.context.notes]))
-            reasons.append(None)
+                found.append((None, checked_run(job, dataset).context.notes))
         except UserError as error:
-            reasons.append(str(error))
-    return reasons
+            found.append((str(error), []))
+    return found
 
 
 def run_job(job: Job, dataset: Dataset, meeting: str, seat: Seat | None = None) -> list[Seat]:
@@ -66,7 +63,7 @@ def run_job(job: Job, dataset: Dataset, meeting: str, seat: Seat | None = None) 
 def checked_run(job: Job, dataset: Dataset) -> Run:
     with warnings.catch_warnings(action="ignore"), _explained(""):
         earlier = team.from_leader(job.earlier)
-        known = team.from_leader(lambda: earlier.record() if earlier else {})
+        known: Any = team.from_leader(lambda: earlier.record() if earlier else {})
         require(
             all(
                 each == known.get("data", dataset.digests) for each in team.gather(dataset.digests)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -70,9 +71,8 @@ def fit(
     )
     order = context.seed, recipe.shuffle, learner.lengths, recipe.even_batches
     batches = iter(Batches(rows, recipe.batch_size, steps, *order, at.step))
-    val_loader: DataLoader = DataLoader(
-        team.own_share(val_batches), batch_size=None, collate_fn=np.asarray
-    )  # type: ignore[arg-type]
+    own: Any = team.own_share(val_batches)
+    val_loader: DataLoader = DataLoader(own, batch_size=None, collate_fn=np.asarray)
     trainer.fit(learner.train(), _Stretches(batches, learner, interval, recipe.passes), val_loader)
 
     trainer.optimizers[0].state.clear()

@@ -47,7 +47,7 @@ class Keeper(Callback):
             checkpoints.restore(module, trainer.optimizers[0], self.file)
             trainer.precision_plugin.load_state_dict(self.at.loss_scale)
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         """In place of Lightning's handler, which it has just set and will take away itself."""
         self.signalled |= trainer.received_sigterm
         trainer._signal_connector.received_sigterm = False

@@ -8,25 +8,28 @@ from typing import Any
 
 import torch
 
-from bakeoff.console import say
+from bakeoff.training import team
+from bakeoff.training.context import FitContext
 
 # With fewer training tokens than this, compiling takes longer than it saves.
 WORTH_COMPILING = {"cpu": 200_000, "cuda": 2_000_000}
 COMPILERS = {"linux": "g++", "darwin": "clang++", "win32": "cl"}
 
 
-def will_compile(setting: bool | str, tokens: float, device: str) -> bool:
+def will_compile(context: FitContext, tokens: float, device: str) -> bool:
+    setting = context.trainer.compile
     if not (tokens > WORTH_COMPILING[device] if setting == "auto" else setting):
         return False
-    if not shutil.which(compiler := os.environ.get("CXX") or COMPILERS.get(sys.platform, "c++")):
-        say(f"  There is no C++ compiler ({compiler}), so training runs uncompiled.")
-        return False
-    return True
+    compiler = os.environ.get("CXX") or COMPILERS.get(sys.platform, "c++")
+    if not (found := all(team.gather(shutil.which(compiler)))):
+        context.notes.append(f"There is no C++ compiler ({compiler}), so training runs uncompiled.")
+    return found
 
 
 def compile_blocks(blocks: list[Any], usual_rows: int) -> None:
     torch._dynamo.config.suppress_errors = True  # a block that can't be compiled runs as it is
     torch._dynamo.config.optimize_ddp = False  # blocks are small enough to overlap with DDP's sums
+    torch._functorch.config.aggressive_recomputation = True  # keeps products, redoes the rest
     for block in blocks:
         block.forward = _compiled_for_training(block.forward, usual_rows)
 

@@ -18,7 +18,7 @@ from bakeoff.models.llm.adapters import add_adapters
 from bakeoff.models.llm.bases import default_base, fetch_base, load_network, load_tokenizer
 from bakeoff.models.llm.compiling import will_compile
 from bakeoff.models.llm.footprint import Footprint
-from bakeoff.models.llm.memory import MemoryPlan, Planner, free_gb, shards
+from bakeoff.models.llm.memory import Planner, free_gb, shards
 from bakeoff.models.llm.module import LanguageModel
 from bakeoff.models.llm.packing import enable_packing
 from bakeoff.models.llm.prompting import Prompter, Wording
@@ -26,7 +26,7 @@ from bakeoff.models.llm.readouts import Classes, Digits, Distribution
 from bakeoff.models.llm.sampling import Sampling, continue_text
 from bakeoff.schema import TABLE_TASKS, Schema, Split
 from bakeoff.training.context import FitContext, TrainerSettings
-from bakeoff.training.devices import choose_hardware
+from bakeoff.training.devices import Hardware, choose_hardware
 from bakeoff.training.fit import fit
 from bakeoff.training.recipe import Recipe
 
@@ -35,6 +35,7 @@ TUNED_RATE, TUNED_WIDTH = 5e-4, 576
 DEFAULT_LENGTH = {"cpu": 64, "cuda": 256}
 # Past this many rows, a second epoch takes too long on a CPU without bfloat16.
 FEW_ROWS = 3000
+SAMPLE_ROWS, ANSWER_TOKENS = 2000, 8
 
 
 @dataclass
@@ -125,11 +126,34 @@ class FineTunedLM:
             plan.max_length <= self.base.longest,
             f"{plan.base} reads at most {self.base.longest:,} tokens. Lower model.max_length.",
         )
-        memory = self._plan_memory(plan.max_length, self.recipe.batch_size, trainer)
         context.notes.append(f"base {plan.base} on {device.type}, {plan.max_length} tokens a row")
-        context.notes.append(f"memory at that length: {memory}")
+
+    def check_rows(self, train: Split, context: FitContext) -> None:
+        plan, recipe, device = self.plan, self.recipe, self.hardware.device
+        if recipe.epochs == "auto":
+            slow = self.hardware == (torch.device("cpu"), torch.float32) and len(train) > FEW_ROWS
+            recipe = replace(recipe, epochs=1 if slow else 2)
         self.tokenizer = load_tokenizer(self.base.folder)
-        Prompter(self.tokenizer, wording, plan.max_length, 0)
+        sample = train.inputs[:: len(train) // SAMPLE_ROWS + 1]
+        texts = describe(sample, self.schema, table_order(self.schema))
+        lengths = [len(prompt) for prompt in self._prompter().prompts(texts)]
+        # Rows outside the sample may be longer. With `digits`, the answer follows.
+        longest = max(lengths) * (1 if len(sample) == len(train) else 2)
+        longest += ANSWER_TOKENS * (plan.readout == "digits")
+        batch = min(recipe.batch_size, len(train))
+        tokens = recipe.steps(len(train), context.trainer) * batch * np.mean(lengths)
+        self.footprint = Footprint(
+            self.base.config,
+            self.hardware,
+            min(longest, plan.max_length),
+            plan.adapters,
+            plan.quantise,
+            shards=self.shards,
+            compiled=will_compile(context, tokens, device.type),
+        )
+        self.memory = self.planner.plan(self.footprint, batch, context.trainer)
+        self.recipe = replace(recipe, passes=self.memory.passes)
+        context.notes.append(f"memory: {self.memory}")
         if not context.dry_run:
             fetch_base(plan.base, plan.revision)
 
@@ -145,29 +169,28 @@ class FineTunedLM:
         elif not schema.classes:
             plan.scale = Distribution.scale_for(y)
         prompts, val_prompts = self._prompts(train.inputs), self._prompts(val.inputs)
-        lengths = np.array([len(p) for p in prompts]) + (0 if answers is None else answers)
-        batch = min(self.recipe.batch_size, len(train))
-        memory = self._plan_memory(int(lengths.max()), batch, context.trainer)
-        recipe = replace(self.recipe, passes=memory.passes)
-        if recipe.epochs == "auto":
-            slow = self.hardware == (torch.device("cpu"), torch.float32) and len(train) > FEW_ROWS
-            recipe = replace(recipe, epochs=1 if slow else 2)
 
         torch.manual_seed(context.seed)
-        module, rates = self._build(sharded=self.shards > 1), self._rates()
+        module, rates = self._build(self.footprint.home), self._rates()
         if answers is None:
             module.readout.start_from(y)
         module.study(prompts, y, val_prompts, partial(self._groups, rates))
-        module.lengths, module.row_weights = lengths, answers
-        tokens = recipe.steps(len(train), context.trainer) * batch * lengths.mean()
-        compiled = will_compile(context.trainer.compile, tokens, self.hardware.device.type)
-        module.arrange(memory, compiled, self.shards > 1)
+        module.row_weights = answers
+        module.lengths = np.array(list(map(len, prompts))) + (0 if answers is None else answers)
+        module.arrange(self.footprint, self.memory)
         context.details.update(
-            self.settled | memory.details(),
+            self.settled | self.memory.details(),
             learning_rate=rates[0],
             precision=str(self.hardware.dtype).removeprefix("torch."),
         )
-        fit(module, recipe, len(train), module.read_batches(val_prompts), self.hardware, context)
+        fit(
+            module,
+            self.recipe,
+            len(train),
+            module.read_batches(val_prompts),
+            self.hardware,
+            context,
+        )
         self.weights = module.gathered()
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
@@ -188,7 +211,7 @@ class FineTunedLM:
         self.hardware = choose_hardware(TrainerSettings(precision=self.plan.precision))
         self.base = fetch_base(self.plan.base, self.plan.revision)
         self.tokenizer = load_tokenizer(self.base.folder)
-        self._build()
+        self._build(self.hardware)
         adapters = safetensors.torch.load_file(folder / ADAPTER / "adapter_model.safetensors")
         wanted = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
         require(
@@ -235,15 +258,8 @@ class FineTunedLM:
         self.adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # an empty form
 
-    def _plan_memory(self, length: int, batch: int, trainer: TrainerSettings) -> MemoryPlan:
-        lora = self.plan.adapters, self.plan.quantise
-        shape = Footprint(self.base.config, self.hardware, length, *lora, shards=self.shards)
-        return self.planner.plan(shape, batch, trainer)
-
-    def _build(self, sharded: bool = False) -> LanguageModel:
+    def _build(self, home: Hardware) -> LanguageModel:
         plan, wording = self.plan, Wording(**self.plan.wording)
-        # To be sharded, it starts in the host's memory: one device may not hold it.
-        home = self.hardware._replace(device=torch.device("cpu")) if sharded else self.hardware
         network = load_network(self.base, plan.quantise, home)
         self.adapted = add_adapters(network, **plan.adapters)
         enable_packing(network, plan.max_length)

@@ -15,6 +15,8 @@ from bakeoff.training.devices import Hardware
 
 # Four bits, and the scales of double quantisation.
 NF4_BYTES = 0.516
+# On a CPU, the holes that an uncompiled block's short-lived tensors leave in the heap.
+HOLES = 1.7
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,13 @@ class Footprint:
     muon: bool = False
     # Over how many devices the weights are sharded.
     shards: int = 1
+    compiled: bool = False
+
+    @property
+    def home(self) -> Hardware:
+        """Where to load it. To be sharded it starts on the host, as one device may not hold it."""
+        host = self.hardware._replace(device=torch.device("cpu"))
+        return host if self.shards > 1 else self.hardware
 
     @cached_property
     def skeleton(self) -> Any:
@@ -56,7 +65,7 @@ class Footprint:
     def fixed_bytes(self) -> float:
         """Weights, gradients and the optimiser's state."""
         size, inner = self.hardware.dtype.itemsize, sum(self._matrices)
-        state = 16 * self.trained - 4 * inner * self.muon
+        state: float = 16 * self.trained - 4 * inner * self.muon
         if self.adapters is not None:
             state += (self.parameters - inner) * size
             state += inner * (NF4_BYTES if self.quantised else size)
@@ -66,10 +75,17 @@ class Footprint:
         whole = self.parameters - inner + 2 * inner / self._text.num_hidden_layers
         return state / self.shards + whole * (size if self.adapters else 8)
 
+    def loading_bytes(self) -> float:
+        """On a CPU the 16-bit file is mapped while it is read, and quantising needs room too."""
+        if self.hardware.device.type != "cpu" or self.adapters is None:
+            return 0
+        return 2 * self.parameters + 15 * max(self._matrices) * self.quantised
+
     def pass_bytes(self, rows: int, checkpointing: bool) -> float:
         """What a forward and backward pass over so many rows adds."""
         text, tokens, size = self._text, rows * self.length, self.hardware.dtype.itemsize
         layers, block = text.num_hidden_layers, self._block_bytes()
+        block *= HOLES if self.hardware.device.type == "cpu" and not self.compiled else 1
         kept = layers * text.hidden_size * size + block if checkpointing else layers * block
         working = 3 * self._inner * size  # one block's gradients, on their way back
         if self.adapters is not None:
@@ -100,6 +116,8 @@ class Footprint:
             attention += heads * self.length * size
         else:
             attention += width * size
+        if self.compiled:  # it keeps the products, and works the rest out again
+            return norms / (1 + full) + attention + (2 * width + 2 * self._inner) * size
         return norms + copies * width * size + attention + (3 + full) * self._inner * size
 
     def _head_bytes(self, tokens: int) -> float:

@@ -63,7 +63,7 @@ class _HeadLoss(torch.autograd.Function):
         return total / len(h)
 
     @staticmethod
-    def backward(saved: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(saved: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
         gradients, saved.gradients = saved.gradients, None
         scale = d_loss / len(gradients[0])
         scaled = (g.to(dtype).mul_(scale) for g, dtype in zip(gradients, saved.dtypes, strict=True))

@@ -13,7 +13,8 @@ from bakeoff.training.context import TrainerSettings
 # Allocators leave gaps, and an estimate is an estimate.
 USABLE = 0.9
 # What libraries take once training starts; on a GPU, with CUDA's own context.
-OVERHEAD_BYTES = {"cpu": 0.15e9, "cuda": 0.8e9}
+OVERHEAD_BYTES = {"cpu": 0.1e9, "cuda": 0.8e9}
+COMPILER_BYTES = 0.1e9
 # Smaller passes waste more time than checkpointing does. On a CPU, larger ones gain nothing.
 SHORT_PASS_TOKENS, LONGEST_CPU_PASS_TOKENS = 1024, 8192
 
@@ -56,12 +57,16 @@ class Planner:
     def plan(self, shape: Footprint, batch: int, trainer: TrainerSettings) -> MemoryPlan:
         device = shape.hardware.device
         held = OVERHEAD_BYTES[device.type] + max(team.gather(_already_used(device)))
+        held += COMPILER_BYTES * (shape.compiled and device.type == "cpu")
         free, share = free_gb(device, trainer), -(-batch // team.seat.size)
+        held += shape.fixed_bytes()
+        # A mapped file takes memory only while there is some to spare.
+        loading = min((held + shape.loading_bytes()) / 1e9, USABLE * free)
 
         def option(passes: int, checkpointing: bool) -> MemoryPlan:
             rows = -(-share // passes)
-            needed = held + shape.fixed_bytes() + shape.pass_bytes(rows, checkpointing)
-            return MemoryPlan(rows, passes, checkpointing, needed / 1e9, free)
+            needed = (held + shape.pass_bytes(rows, checkpointing)) / 1e9
+            return MemoryPlan(rows, passes, checkpointing, max(needed, loading), free)
 
         def loss_of_speed(plan: MemoryPlan) -> tuple[bool, bool, int, bool]:
             short = plan.passes > 1 and plan.rows * shape.length < SHORT_PASS_TOKENS
@@ -108,7 +113,7 @@ def free_gb(device: torch.device, trainer: TrainerSettings) -> float:
     if trainer.memory_gb != "auto":
         return float(trainer.memory_gb)
     if device.type == "cuda":
-        free = torch.cuda.mem_get_info(device)[0]
+        free: float = torch.cuda.mem_get_info(device)[0]
     else:
         free = psutil.virtual_memory().available / team.seat.local_size + _already_used(device)
     return min(team.gather(free)) / 1e9

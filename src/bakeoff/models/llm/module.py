@@ -9,6 +9,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 from bakeoff.console import progress
 from bakeoff.models.llm.compiling import compile_blocks
+from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import MemoryPlan
 from bakeoff.models.llm.sampling import Sampling, continue_rows
 from bakeoff.training import team
@@ -39,13 +40,13 @@ class LanguageModel(Learner):
         self.prompts, self.y, self.val_prompts = prompts, y, val_prompts
         self.groups, self.fold = groups, fold
 
-    def arrange(self, plan: MemoryPlan, compiled: bool, sharded: bool) -> None:
+    def arrange(self, shape: Footprint, plan: MemoryPlan) -> None:
         blocks = [m for m in self.network.modules() if isinstance(m, GradientCheckpointingLayer)]
         if plan.checkpointing:
             self.network.activation_checkpointing_enable({"use_reentrant": False})
-        if compiled:
+        if shape.compiled:
             compile_blocks(blocks, plan.rows)
-        if sharded:
+        if shape.shards > 1:
             shard(self, blocks, ["loss", "read", "write"], self.hardware.device.type)
             self._device = self.hardware.device
 

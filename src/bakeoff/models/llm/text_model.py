@@ -78,11 +78,6 @@ class TextModel:
 
     def plan_training(self, train: Split, context: FitContext) -> None:
         trainer, recipe = context.trainer, self.recipe
-        muon, self.shards = bool(self.muon_rate), shards(trainer)
-        shape = Footprint(
-            self.config, self.hardware, self.max_length, None, False, muon, self.shards
-        )
-        self.memory = self.planner.plan(shape, recipe.batch_size, trainer)
         self.blocks = Blocks.of(
             train.inputs[TEXT],
             context.train_fingerprint,
@@ -94,18 +89,27 @@ class TextModel:
         if recipe.epochs == "auto" and not trainer.max_epochs:
             enough = (self.max_tokens or np.inf) / recipe.batch_size / self.max_length
             recipe = replace(recipe, max_steps=int(np.ceil(min(enough, MOST_EPOCHS * per_epoch))))
+        steps = recipe.steps(len(self.blocks), trainer)
+        tokens = steps / per_epoch * len(self.blocks) * self.max_length
+        self.footprint = shape = Footprint(
+            self.config,
+            self.hardware,
+            self.max_length,
+            muon=bool(self.muon_rate),
+            shards=shards(trainer),
+            compiled=will_compile(context, tokens, self.hardware.device.type),
+        )
+        self.memory = self.planner.plan(shape, recipe.batch_size, trainer)
         self.recipe = replace(recipe, passes=self.memory.passes)
-        steps = self.recipe.steps(len(self.blocks), trainer)
-        self.planned_tokens = steps / per_epoch * len(self.blocks) * self.max_length
         context.details.update(parameters=shape.parameters, **self.memory.details())
         notes = context.notes
         notes += [
             f"{shape.parameters / 1e6:,.1f}M parameters, {len(self.tokenizer):,} kinds of token; "
-            f"{steps:,} steps over {self.planned_tokens:,.0f} tokens "
+            f"{steps:,} steps over {tokens:,.0f} tokens "
             f"({steps / per_epoch:.3g} epochs)",
             f"memory: {self.memory}",
         ]
-        if recipe.warmup > steps:
+        if recipe.warmup >= steps:
             notes.append(
                 f"The warm-up of {recipe.warmup:,} steps is longer than the run, so the learning "
                 f"rate only reaches {(steps - 1) / recipe.warmup:.1%} of model.learning_rate. "
@@ -114,18 +118,14 @@ class TextModel:
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         torch.manual_seed(context.seed)
-        # To be sharded, it starts in the host's memory: one device may not hold it.
-        home = torch.device("cpu") if self.shards > 1 else self.hardware.device
-        module = self.wrap(self.network_to_train(Hardware(home, torch.float32)))
+        module = self.wrap(self.network_to_train(self.footprint.home._replace(dtype=torch.float32)))
         texts = val.inputs[TEXT].tolist()
         cut = self._windows(texts)
         module.study(
             self.blocks, None, cut, self._groups, partial(by_document, cut, sizes=_sizes(texts))
         )
         module.lengths = np.full(len(self.blocks), self.max_length)
-        device = self.hardware.device.type
-        compiled = will_compile(context.trainer.compile, self.planned_tokens, device)
-        module.arrange(self.memory, compiled, self.shards > 1)
+        module.arrange(self.footprint, self.memory)
 
         def log_samples(*_: Any) -> None:
             context.evaluator.log_samples(self.module.step, self._samples())
