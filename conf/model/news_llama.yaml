@@ -10,6 +10,7 @@ zero_init: false
 vocab_size: 50257
 packed: false
 muon_rate: null
+embedding_rate: null
 learning_rate: 0.0005
 betas: [0.9, 0.999]
 weight_decay: 0.1

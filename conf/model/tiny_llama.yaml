@@ -10,8 +10,8 @@ model:
   heads: 4
   kv_heads: null # as many as heads
   max_length: 128 # tokens of context
-  tied: true # one matrix embeds tokens and predicts them
-  zero_init: true # blocks start as the identity
+  tied: false # true embeds and predicts tokens with one matrix
+  zero_init: true # blocks start as the identity, and the output layer at zero
 
   tokenizer: null # a Hub name or folder; null learns a byte-level BPE from the training documents
   vocab_size: auto # sized to the corpus and the model
@@ -19,6 +19,7 @@ model:
 
   muon_rate: 0.02 # for the blocks' matrices; null leaves them to AdamW
   learning_rate: 0.01 # AdamW's
+  embedding_rate: 0.2 # AdamW's for untied embeddings; null is learning_rate
   betas: [0.9, 0.95]
   weight_decay: 0.0
   warmup: 0.02 # a share of the run, or a number of steps

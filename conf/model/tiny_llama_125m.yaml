@@ -2,7 +2,7 @@
 defaults: [tiny_llama, _self_]
 hidden_size: 768
 intermediate_size: 2048
-layers: 16
+layers: 12
 heads: 12
 kv_heads: 4
 max_length: 1024

@@ -1,10 +1,10 @@
 # About 30M parameters, and 20 tokens for each.
 defaults: [tiny_llama, _self_]
-hidden_size: 512
-intermediate_size: 1408
-layers: 7
-heads: 8
-kv_heads: 8
+hidden_size: 384
+intermediate_size: 1024
+layers: 10
+heads: 6
+kv_heads: 6
 max_length: 512
 learning_rate: 0.004
 batch_size: 64

@@ -2,7 +2,7 @@
 defaults: [tiny_llama, _self_]
 hidden_size: 1024
 intermediate_size: 2816
-layers: 28
+layers: 25
 heads: 16
 kv_heads: 4
 max_length: 2048

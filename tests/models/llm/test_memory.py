@@ -65,12 +65,14 @@ def test_what_cannot_fit_is_refused_with_the_numbers_and_fits_sharded(cli, tmp_p
 
 @pytest.mark.parametrize("name", ["30m", "125m", "350m", "1b"])
 def test_sizes_are_as_named(tmp_path, name):
-    settings = [f"model=tiny_llama_{name}", "model.vocab_size=32768", "data.rows=200"]
+    settings = [
+        f"model=tiny_llama_{name}",
+        f"model.vocab_size={16384 if name == '30m' else 32768}",
+        "data.rows=200",
+    ]
     run = make_run(tmp_path, "trainer=gpu", "dry_run=true", "trainer.memory_gb=40", *settings)
     named = float(name[:-1]) * {"m": 1e6, "b": 1e9}[name[-1]]
-    assert run.context.details["parameters"] == pytest.approx(
-        named, rel=0.35 if name == "30m" else 0.1
-    )
+    assert run.context.details["parameters"] == pytest.approx(named, rel=0.1)
 
 
 def test_real_steps_on_full_width_layers_take_the_estimated_memory(cli, tmp_path):

@@ -19,6 +19,8 @@ from bakeoff.training.devices import Hardware
 LEARNT = "tokenizer.json"
 # Every byte, and the end mark.
 SMALLEST_VOCABULARY = 257
+# Large, so that what the blocks add does not drown out which token it is.
+EMBEDDING_SCALE = 0.5
 
 
 class ScratchLlama(TextModel):
@@ -93,6 +95,9 @@ class ScratchLlama(TextModel):
             for block in network.model.layers:
                 torch.nn.init.zeros_(block.self_attn.o_proj.weight)
                 torch.nn.init.zeros_(block.mlp.down_proj.weight)
+            if not self.config.tie_word_embeddings:
+                torch.nn.init.zeros_(network.lm_head.weight)
+                torch.nn.init.normal_(network.model.embed_tokens.weight, std=EMBEDDING_SCALE)
         return network.to(home.device)
 
     def _learn(self, train: Split, context: FitContext) -> str:

@@ -53,6 +53,7 @@ class TextModel:
         gradient_checkpointing: bool | str,
         packed: bool = True,
         muon_rate: float | None = None,
+        embedding_rate: float | None = None,
         betas: tuple[float, float] = (0.9, 0.95),
         max_tokens: float | None = None,
         **recipe: Any,
@@ -63,13 +64,14 @@ class TextModel:
         )
         require_positive("model", float, learning_rate=learning_rate)
         require_positive("model", float, None, muon_rate=muon_rate, max_tokens=max_tokens)
+        require_positive("model", float, None, embedding_rate=embedding_rate)
         require_share("model", weight_decay=weight_decay)
         require_choice("model.packed", packed, (True, False))
         self.recipe = Recipe(clip=1.0, even_batches=False, **recipe)
         self.planner = Planner(micro_batch_size, gradient_checkpointing)
         self.max_length, self.packed, self.max_tokens = max_length, packed, max_tokens
         self.adamw = {"lr": learning_rate, "weight_decay": weight_decay, "betas": tuple(betas)}
-        self.muon_rate = muon_rate
+        self.muon_rate, self.embedding_rate = muon_rate, embedding_rate
         self.prompts = list(map(str, prompts if isinstance(prompts, list) else [prompts]))
 
     def check(self, context: FitContext) -> None:
@@ -210,16 +212,20 @@ class TextModel:
 
     def _groups(self) -> list[dict[str, Any]]:
         network = self.module.network
-        ends = [network.get_input_embeddings().weight, network.get_output_embeddings().weight]
-        flat = [w for w in network.parameters() if w.ndim < 2]
-        matrices = [w for w in network.parameters() if w.ndim >= 2]
-        groups = [self.adamw | {"params": flat, "weight_decay": 0.0}]
-        if self.muon_rate:
-            inner = [w for w in matrices if w.ndim == 2 and not any(w is end for end in ends)]
-            matrices = [w for w in matrices if not any(w is other for other in inner)]
-            working = torch.bfloat16 if self.hardware.dtype == torch.bfloat16 else torch.float32
-            groups.append(self.adamw | {"params": inner, "lr": self.muon_rate, "muon": working})
-        return [*groups, self.adamw | {"params": matrices}]
+        embedding, head = network.get_input_embeddings(), network.get_output_embeddings()
+        working = torch.bfloat16 if self.hardware.dtype == torch.bfloat16 else torch.float32
+        own: dict[str, dict[str, Any]] = {
+            "flat": {"weight_decay": 0.0},
+            "head": {},
+            "embedding": {"lr": self.embedding_rate} if self.embedding_rate else {},
+            "inner": {"lr": self.muon_rate, "muon": working} if self.muon_rate else {},
+        }
+        groups = {kind: self.adamw | own[kind] | {"params": []} for kind in own}
+        ends = {embedding.weight: "embedding"} | {head.weight: "head"}  # tied, it is the head
+        for weight in network.parameters():
+            kind = ends.get(weight, "flat" if weight.ndim < 2 else "inner")
+            groups[kind]["params"].append(weight)
+        return list(groups.values())
 
 
 def _sizes(texts: list[str]) -> np.ndarray:
