@@ -14,9 +14,16 @@
 #SBATCH --signal=TERM@120
 set -euo pipefail
 
-run="outputs/slurm-$SLURM_JOB_ID"
+# RUN=FOLDER goes on with an earlier job's run.
+run="${RUN:-outputs/slurm-$SLURM_JOB_ID}"
+command=(train trainer=ddp trainer.num_nodes="$SLURM_NNODES" hydra.run.dir="$run" "$@")
 if [ -e "$run/job.json" ]; then
-  exec srun --kill-on-bad-exit bakeoff resume "$run"
+  command=(resume "$run" trainer.num_nodes="$SLURM_NNODES")
 fi
-exec srun --kill-on-bad-exit bakeoff train trainer=ddp trainer.num_nodes="$SLURM_NNODES" \
-  hydra.run.dir="$run" "$@"
+status=0
+srun --kill-on-bad-exit bakeoff "${command[@]}" || status=$?
+# SLURM requeues a pre-empted job by itself, but not one that stopped for its time limit.
+if [ "$status" -eq 143 ]; then
+  scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

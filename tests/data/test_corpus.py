@@ -140,6 +140,15 @@ def test_cnn_dailymail_keeps_its_own_splits_and_takes_the_first_articles(tmp_pat
         assert corpus.overlap.tolist() == [True, False, False, False]
 
 
+def test_a_folders_own_splits_survive_a_readme_and_a_stray_file_is_named(tmp_path):
+    for seed, name in enumerate(("wiki.train.raw", "wiki.dev.raw", "wiki.test.raw", "README.md")):
+        (tmp_path / name).write_text("\n".join(stories(5, seed=seed)))
+    assert texts_of(load_corpus(path=str(tmp_path)).test) == stories(5, seed=2)
+    (tmp_path / "more.txt").write_text("Which split is this?")
+    with pytest.raises(UserError, match=r"others: 'more\.txt'"):
+        load_corpus(path=str(tmp_path))
+
+
 def test_a_changed_file_is_read_again_and_a_test_file_is_not_trained_on(tmp_path):
     for name, seed in (("a.txt", 0), ("held.txt", 1)):
         (tmp_path / name).write_text("\n".join(stories(30, seed=seed)))

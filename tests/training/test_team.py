@@ -19,6 +19,7 @@ from bakeoff.training.tensor_files import facts_of
 
 pytestmark = pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 TEXT = ["model=tiny_llama", *SMALL_LLAMA, "data.rows=60", "trainer.max_steps=4", *ON_CPU]
+TEXT += ["model.zero_init=false"]  # or only the output layer would have a first gradient
 TRAIN = [sys.executable, ROOT / "train.py"]
 
 
@@ -29,6 +30,7 @@ def assert_same_training(folder, alone):
         for run in (folder, alone)
     )
     names = [name for name in wanted if name.endswith(("exp_avg", "momentum"))]
+    assert all(wanted[name].any() for name in names if "lora_A" not in name)
     found, wanted = (
         torch.cat([each[name].flatten() for name in names]) for each in (found, wanted)
     )
@@ -52,6 +54,12 @@ def alone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("alone")
     main(["train", *TEXT, *KEEP_ALL, "logger=none", f"hydra.run.dir={folder}"])
     return folder
+
+
+def test_pretraining_gradients_have_the_right_size_before_clipping(cli, tmp_path):
+    unclipped = [*TEXT, *KEEP_ALL, *TRAP, "logger.clip=false", "trainer.max_steps=2"]
+    assert cli("train", "-m", *unclipped, "trainer=cpu,ddp", "hydra.sweep.dir=s").code == 0
+    assert_same_training(tmp_path / "s/1_tiny_llama", tmp_path / "s/0_tiny_llama")
 
 
 def test_pretraining_inside_a_multirun(cli, tmp_path, alone):
@@ -150,8 +158,9 @@ def test_torchrun(tmp_path, alone):
 
 
 def test_the_slurm_script_trains_then_resumes(tmp_path):
-    (tmp_path / "srun").write_text('#!/bin/sh\necho "$@"\n')
-    (tmp_path / "srun").chmod(0o755)
+    for name, status in (("srun", 143), ("scontrol", 0)):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$@"\nexit {status}\n')
+        (tmp_path / name).chmod(0o755)
     slurm = {"SLURM_JOB_ID": "7", "SLURM_NNODES": "2", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
 
     def command():
@@ -163,7 +172,7 @@ def test_the_slurm_script_trains_then_resumes(tmp_path):
     )
     Path(tmp_path, "outputs/slurm-7").mkdir(parents=True)
     Path(tmp_path, "outputs/slurm-7/job.json").touch()
-    assert "bakeoff resume outputs/slurm-7" in command()
+    assert command().endswith("bakeoff resume outputs/slurm-7 trainer.num_nodes=2\nrequeue 7\n")
 
 
 @pytest.mark.parametrize(

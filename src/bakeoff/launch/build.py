@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from bakeoff.errors import UserError, distrust, require, suggest
+from bakeoff.errors import UserError, distrust, require
 from bakeoff.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -92,7 +92,9 @@ def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "
             saved = {file.stem: file for file in sorted(run.checkpoints.glob("*.safetensors"))}
             require(saved and hasattr(model, "restore"), f"{run.path} has no checkpoints.")
             stem = Path(checkpoint).stem
-            require(stem in saved, f"{run.path} has no checkpoint {stem!r}. {suggest(stem, saved)}")
+            require(
+                stem in saved, f"{run.path} has no checkpoint {stem!r}, only {', '.join(saved)}."
+            )
             model.restore(saved[stem])
     return Predictor(run, model)
 

@@ -29,7 +29,9 @@ def place(num_nodes: int) -> Place:
         return Place(number("RANK"), number("WORLD_SIZE"), *local)
     if (tasks := number("SLURM_STEP_NUM_TASKS")) > 1:  # srun
         rank, each = number("SLURM_PROCID"), -(-tasks // number("SLURM_STEP_NUM_NODES", 1))
-        return Place(rank, tasks, number("SLURM_LOCALID"), each) if each > 1 else Place(rank, tasks)
+        if each == 1 or "SLURM_GPUS_PER_TASK" in os.environ:  # a task sees its own GPUs alone
+            return Place(rank, tasks)
+        return Place(rank, tasks, number("SLURM_LOCALID"), each)
     if type(num_nodes) is not int or num_nodes <= 1:
         return Place()
     require(

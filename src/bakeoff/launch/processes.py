@@ -123,7 +123,7 @@ def _let_save(processes: list[Any]) -> None:
             process.terminate()
         alive[0].join(1)
         if (turns := turns + 1) == 3:
-            say("  Finishing this pass and saving. Ctrl-C again stops without saving.")
+            say("  Stopping once the work in hand is saved. Ctrl-C again stops at once.")
 
 
 def _serve(pipe: Connection, environment: dict[str, str]) -> None:

@@ -49,7 +49,7 @@ def summary(run: RunFolder) -> str:
     if "coefficients" in details:
         parts += ["", _table(*wording.coefficients(result))]
     if samples := wording.samples(result):
-        parts += ["", "Samples:", *(f"  {sample}" for sample in samples)]
+        parts += ["", "Samples, after each [prompt]:", *(f"  {sample}" for sample in samples)]
     if result["worst_misses"]:
         parts += ["", _table(*wording.misses(result, 5))]
     parts += [

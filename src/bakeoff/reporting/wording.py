@@ -11,6 +11,7 @@ from bakeoff.schema import Task
 
 # A header and rows.
 Grid = tuple[list[str], list[list[str]]]
+FEW_ROWS = 20
 FALLBACKS = {Task.REGRESSION: "the median", Task.LANGUAGE: "8 bits a byte"}
 
 
@@ -134,6 +135,8 @@ def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
         if overlap := result.get("overlap"):
             without = figure(overlap["metrics_without"].get(metric, math.nan))
             fresh[overlap["rows"]].append(f"{name} {without}")
+    if (count := result["rows"]["test"]) < FEW_ROWS:
+        found.append(f"With only {count} test {row_word(result)}, every interval is rough.")
     return found + [
         f"Without the {rows:,} test rows seen in training, {metric} is: {', '.join(scores)}."
         for rows, scores in fresh.items()
@@ -170,7 +173,7 @@ def misses(result: Mapping[str, Any], most: int) -> Grid:
 def samples(result: Mapping[str, Any]) -> list[str]:
     """Each prompt in brackets, and how the model went on."""
     pairs = result["details"].get("samples", {}).items()
-    return [" ".join(f"[{prompt}]{text}".removeprefix("[]").split()) for prompt, text in pairs]
+    return [" ".join(f"[{prompt}]{text}".split()) for prompt, text in pairs]
 
 
 def scores(result: Mapping[str, Any]) -> Grid:

@@ -22,7 +22,6 @@ from bakeoff.training.devices import Hardware
 from bakeoff.training.keeper import Keeper
 from bakeoff.training.learner import Learner
 from bakeoff.training.recipe import Recipe
-from bakeoff.training.sharding import is_sharded
 from bakeoff.training.strategies import trainer_arguments
 from bakeoff.training.throughput import Stopwatch
 
@@ -52,7 +51,7 @@ def fit(
 
     due = at.step % interval == 0 or at.step == steps or at.validated_step < 0
     trainer = Trainer(
-        **trainer_arguments(hardware.device, any(map(is_sharded, learner.parameters()))),
+        **trainer_arguments(learner, hardware.device),
         # Learners cast for themselves. Float16 also needs Lightning to scale the loss.
         precision="16-mixed" if hardware.dtype == torch.float16 else "32-true",
         max_epochs=-1,

@@ -45,6 +45,7 @@ class Keeper(Callback):
     def on_fit_start(self, trainer: Trainer, module: Any) -> None:
         if self.file:
             checkpoints.restore(module, trainer.optimizers[0], self.file)
+        if self.at.loss_scale:  # only float16 has one
             trainer.precision_plugin.load_state_dict(self.at.loss_scale)
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:

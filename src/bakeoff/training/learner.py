@@ -27,6 +27,8 @@ class Learner(LightningModule):
     # For language models: each training row's length, and how much it counts in the loss.
     lengths: np.ndarray | None = None
     row_weights: np.ndarray | None = None
+    # Whether some trained weights may get no gradient, as a vision tower's don't from text.
+    has_idle_weights = False
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
         """The mean over these rows, by their `row_weights`."""

@@ -7,14 +7,17 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy, SingleDeviceStrategy
 
 from bakeoff.training import team
+from bakeoff.training.learner import Learner
+from bakeoff.training.sharding import is_sharded
 
 
-def trainer_arguments(device: torch.device, sharded: bool) -> dict[str, Any]:
+def trainer_arguments(learner: Learner, device: torch.device) -> dict[str, Any]:
     if team.seat.size == 1:
         strategy: Any = _Alone(device)
     else:
         # Lightning's own launcher would run the command again in each rank, sweep and all.
-        strategy = (_Sharded if sharded else _Replicated)(device)
+        kind = _Sharded if any(map(is_sharded, learner.parameters())) else _Replicated
+        strategy = kind(device, learner.has_idle_weights)
     return {
         "accelerator": device.type,
         "strategy": strategy,
@@ -44,8 +47,10 @@ class _Alone(SingleDeviceStrategy):
 
 
 class _Replicated(DDPStrategy):
-    def __init__(self, device: torch.device) -> None:
-        super().__init__(broadcast_buffers=False, gradient_as_bucket_view=True)
+    def __init__(self, device: torch.device, idle: bool) -> None:
+        super().__init__(
+            broadcast_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=idle
+        )
         self._device = device
 
     @property

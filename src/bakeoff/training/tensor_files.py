@@ -25,6 +25,7 @@ def write(tensors: Mapping[str, Tensor], file: Path, facts: Any = None) -> None:
         file.parent.mkdir(exist_ok=True)
         with atomic(file) as draft:
             safetensors.torch.save_file(gathered, draft, {"facts": json.dumps(facts)})
+    team.gather(None)  # once any process exits, a launcher may kill the one that is writing
 
 
 def facts_of(file: Path) -> Any:

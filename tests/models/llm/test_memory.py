@@ -60,7 +60,7 @@ def test_what_cannot_fit_is_refused_with_the_numbers_and_fits_sharded(cli, tmp_p
     ):
         planned(tmp_path, shape_8b, *settings)
     sharded = ["trainer.strategy=fsdp", "trainer.devices=4", f"model.base={shape_8b}"]
-    assert "x 4 rows on each" in cli("train", *settings, *GPU, *sharded).err
+    assert "micro-batches of 4 (1 a step)" in cli("train", *settings, *GPU, *sharded).err
 
 
 @pytest.mark.parametrize("name", ["30m", "125m", "350m", "1b"])

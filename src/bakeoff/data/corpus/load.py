@@ -92,7 +92,9 @@ def _build(
 
     facts: dict[str, Any] = {"notes": [f"A document is a {' or '.join(reader.kinds)}."]}
     if copies := len(units) - units.max() - 1:
-        facts["notes"].append(f"{copies:,} documents repeat another, and count as one with it.")
+        facts["notes"].append(
+            f"Documents that repeat another, and count as one with it: {copies:,}."
+        )
     most = options.max_train_rows
     limits = {"train": most, "val": most and max(most // 10, 10), "test": options.max_test_rows}
     for part, rows in parts.items():

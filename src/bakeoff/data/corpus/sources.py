@@ -9,12 +9,13 @@ import pandas as pd
 
 from bakeoff.data.corpus.options import CorpusOptions
 from bakeoff.data.files.read import HUB_PREFIX, WORKBOOKS, Source, existing_file, format_of
-from bakeoff.errors import require
+from bakeoff.errors import examples, require
 
 TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".pq", *WORKBOOKS)
 TEXTS = (".txt", ".text", ".md", ".rst", ".raw", ".tokens")
+ABOUT = re.compile(r"(?i)readme|licen[cs]e|copying|notice|dataset_\w+")
 # As in train.txt, wiki.valid.raw, test/0001.txt and validation-00000-of-00001.parquet.
-SPLIT_NAME = re.compile(r"(?i)(?:^|[/._-])(train|val|test)(?:ing|id|idation)?(?=[/._-])")
+SPLIT_NAME = re.compile(r"(?i)(?:^|[/._-])(train|val|dev|test)(?:ing|id|idation)?(?=[/._-])")
 
 
 def find_sources(options: CorpusOptions) -> tuple[dict[str, list[Source]], list[str]]:
@@ -52,8 +53,9 @@ def _sources(path: Source | list[str], notes: list[str]) -> list[Source]:
 
 
 def _texts_among(files: list[Path], root: Path, notes: list[str]) -> list[Source]:
-    """Tables or text files, whichever hold more: a README beside shards is not their text."""
-    kinds = [[file for file in files if format_of(file) in kind] for kind in (TEXTS, TABLES)]
+    """Tables or text files, whichever hold more."""
+    own = [file for file in files if file.parent != root or not ABOUT.fullmatch(file.stem)]
+    kinds = [[file for file in own if format_of(file) in kind] for kind in (TEXTS, TABLES)]
     chosen = max(kinds, key=lambda kind: (sum(file.stat().st_size for file in kind), len(kind)))
     require(
         chosen,
@@ -69,7 +71,15 @@ def _by_name(files: list[Source], root: Path) -> dict[str, list[Source]] | None:
     parts = defaultdict(list)
     for file in files:
         named = SPLIT_NAME.search(Path(file).relative_to(root).as_posix())
-        if not named:
-            return None
-        parts[named[1].lower()].append(file)
-    return dict(parts) if "train" in parts else None
+        parts[named[1].lower().replace("dev", "val") if named else ""].append(file)
+    strays = parts.pop("", [])
+    # Among many files, a few such as train-times.txt are just documents.
+    if "train" not in parts or len(strays) > len(files) / 2 or (strays and len(parts) == 1):
+        return None
+    require(
+        not strays,
+        f"{root} has files named for their split, and others: "
+        f"{examples(Path(file).name for file in strays)}. Move those out, or name the splits in "
+        "data.path, data.val_path and data.test_path.",
+    )
+    return dict(parts)

@@ -152,6 +152,6 @@ def _download(key: str, name: str, revision: str | None, files: list[str]) -> Pa
     except Exception as error:  # the Hub's client raises its transport's errors too
         raise UserError(
             f"Can't fetch {key}={name} from the Hugging Face Hub ({type(error).__name__}). "
-            "Check the name and your connection, run `hf auth login` if it is private, "
+            "Check the name and your connection, run `hf auth login` if it is private or gated, "
             "or give a local folder."
         ) from error

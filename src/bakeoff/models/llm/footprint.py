@@ -8,9 +8,10 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from bakeoff.models.llm.adapters import adapted_layers, linear_layers
-from bakeoff.models.llm.head_loss import chunk_size
+from bakeoff.models.llm.head_loss import chunk_size, working_dtype
 from bakeoff.models.llm.next_token import PLAIN_HEADS
 from bakeoff.models.llm.packing import LONGEST_PLAIN_ATTENTION
+from bakeoff.training import team
 from bakeoff.training.devices import Hardware
 
 # Four bits, and the scales of double quantisation.
@@ -70,7 +71,8 @@ class Footprint:
             state += (self.parameters - inner) * size
             state += inner * (NF4_BYTES if self.quantised else size)
         if self.shards == 1:
-            return state
+            # DDP sums gradients in buffers of its own.
+            return state + 4 * self.trained * (team.seat.size > 1)
         # Whole at any moment: the layers outside the blocks, and two blocks, with their gradients.
         whole = self.parameters - inner + 2 * inner / self._text.num_hidden_layers
         return state / self.shards + whole * (size if self.adapters else 8)
@@ -114,8 +116,10 @@ class Footprint:
         attention = (width + 2 * keys) * size
         if self.hardware.device.type == "cpu" and self.length <= LONGEST_PLAIN_ATTENTION:
             attention += heads * self.length * size
-        else:
-            attention += width * size
+        else:  # its output, and on a GPU each head's own copy of the keys and values
+            attention += size * (
+                width if self.hardware.device.type == "cpu" else 3 * width - 2 * keys
+            )
         if self.compiled:  # it keeps the products, and works the rest out again
             return norms / (1 + full) + attention + (2 * width + 2 * self._inner) * size
         return norms + copies * width * size + attention + (3 + full) * self._inner * size
@@ -124,5 +128,6 @@ class Footprint:
         text, (device, dtype) = self._text, self.hardware
         if self.config.model_type not in PLAIN_HEADS:
             return 14 * tokens * text.vocab_size
+        dtype = working_dtype(dtype)
         logits = chunk_size(tokens, device.type, dtype) * dtype.itemsize
         return text.vocab_size * (logits + 4 * text.hidden_size)

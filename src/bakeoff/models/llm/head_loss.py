@@ -15,6 +15,11 @@ MOST_CHUNKS = 8
 LARGE_PRODUCT = 2**32
 
 
+def working_dtype(dtype: torch.dtype) -> torch.dtype:
+    """Long sums would overflow float16."""
+    return torch.float32 if dtype == torch.float16 else dtype
+
+
 def chunk_size(tokens: int, device: str, dtype: torch.dtype) -> int:
     return min(tokens, max(CHUNK[device] // dtype.itemsize, -(-tokens // MOST_CHUNKS)))
 
@@ -22,9 +27,7 @@ def chunk_size(tokens: int, device: str, dtype: torch.dtype) -> int:
 def head_loss(hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch.dtype) -> Tensor:
     """cross_entropy(hidden @ weight.T, targets), with its products in `dtype`."""
     with torch.autocast(hidden.device.type, enabled=False):
-        # The sums would overflow float16.
-        working = torch.float32 if dtype == torch.float16 else dtype
-        return _HeadLoss.apply(hidden, weight, targets, working)
+        return _HeadLoss.apply(hidden, weight, targets, working_dtype(dtype))
 
 
 def token_losses(hidden: Tensor, weight: Tensor, targets: Tensor) -> Tensor:

@@ -29,8 +29,8 @@ class MemoryPlan:
 
     def __str__(self) -> str:
         return (
-            f"about {self.needed_gb:.1f} of {self.free_gb:.1f} GB a device: a step is "
-            f"{self.passes} x {self.rows} rows on each, "
+            f"about {self.needed_gb:.1f} of {self.free_gb:.1f} GB a device, for micro-batches of "
+            f"{self.rows} ({self.passes} a step), "
             f"with{'' if self.checkpointing else 'out'} gradient checkpointing"
         )
 

@@ -11,6 +11,7 @@ from bakeoff.console import progress
 from bakeoff.models.llm.compiling import compile_blocks
 from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import MemoryPlan
+from bakeoff.models.llm.packing import PACKABLE
 from bakeoff.models.llm.sampling import Sampling, continue_rows
 from bakeoff.training import team
 from bakeoff.training.devices import Hardware
@@ -26,6 +27,8 @@ class LanguageModel(Learner):
     def __init__(self, network: Any, readout: Any, hardware: Hardware) -> None:
         super().__init__()
         self.network, self.readout, self.hardware = network, readout.to(hardware.device), hardware
+        self.read_tokens = READ_TOKENS[hardware.device.type]
+        self.has_idle_weights = network.config.model_type not in PACKABLE
 
     def study(
         self,
@@ -79,9 +82,7 @@ class LanguageModel(Learner):
     def read_batches(self, prompts: Any) -> list[np.ndarray]:
         """Sorted, so that a batch has like lengths and the rows' order changes no prediction."""
         order = np.array(sorted(range(len(prompts)), key=lambda i: (len(prompts[i]), prompts[i])))
-        batch = (
-            np.cumsum([len(prompts[i]) for i in order]) // READ_TOKENS[self.hardware.device.type]
-        )
+        batch = np.cumsum([len(prompts[i]) for i in order]) // self.read_tokens
         return np.split(order, np.flatnonzero(np.diff(batch)) + 1)
 
     def optimiser(self) -> torch.optim.Optimizer:

@@ -131,8 +131,10 @@ def _row_attention(
     if q.is_cpu and not dropout and q.shape[2] <= LONGEST_PLAIN_ATTENTION:
         out = _plain_attention(q, k, v, scaling)
     else:
+        if q.is_cuda:  # of the fused kernels, only the one for recent GPUs takes shared keys
+            k, v = (x.repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
         out = F.scaled_dot_product_attention(
-            q, k, v, dropout_p=dropout, is_causal=True, scale=scaling, enable_gqa=True
+            q, k, v, dropout_p=dropout, is_causal=True, scale=scaling, enable_gqa=q.is_cpu
         )
     out = out.transpose(1, 2)
     return (out if grid is None else out.flatten(0, 1).index_select(0, cells)[None]), None

@@ -15,9 +15,10 @@ from bakeoff.errors import require, require_choice, require_positive, require_sh
 from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
 from bakeoff.models.llm.compiling import will_compile
 from bakeoff.models.llm.footprint import Footprint
+from bakeoff.models.llm.head_loss import working_dtype
 from bakeoff.models.llm.memory import Planner, shards
 from bakeoff.models.llm.module import LanguageModel
-from bakeoff.models.llm.next_token import NextToken, Window, by_document, windows
+from bakeoff.models.llm.next_token import PLAIN_HEADS, NextToken, Window, by_document, windows
 from bakeoff.models.llm.packing import enable_packing
 from bakeoff.models.llm.sampling import Sampling, continue_text
 from bakeoff.models.llm.tokens import Blocks, Encoder, pieces
@@ -31,7 +32,8 @@ from bakeoff.training.recipe import Recipe
 BLUEPRINT = "text.json"
 # For `epochs: auto`. More passes over the same text teach next to nothing.
 MOST_EPOCHS = 6
-SAMPLE = Sampling(max_tokens=40)
+MOST_LOGITS = 2**27
+SAMPLE_TOKENS = 40
 
 
 class TextModel:
@@ -108,7 +110,7 @@ class TextModel:
         notes += [
             f"{shape.parameters / 1e6:,.1f}M parameters, {len(self.tokenizer):,} kinds of token; "
             f"{steps:,} steps over {tokens:,.0f} tokens "
-            f"({steps / per_epoch:.3g} epochs)",
+            f"(epochs: {steps / per_epoch:.3g})",
             f"memory: {self.memory}",
         ]
         if recipe.warmup >= steps:
@@ -152,6 +154,9 @@ class TextModel:
     def wrap(self, network: Any) -> LanguageModel:
         enable_packing(network, self.max_length)
         self.module = LanguageModel(network, NextToken(self.hardware.dtype), self.hardware)
+        if network.config.model_type not in PLAIN_HEADS:  # then a batch's logits all exist at once
+            fitting = MOST_LOGITS // network.config.get_text_config().vocab_size
+            self.module.read_tokens = min(self.module.read_tokens, fitting)
         return self.module
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
@@ -204,7 +209,8 @@ class TextModel:
         return list(windows(self.encoder.encode(texts), self.encoder.start, self.max_length))
 
     def _samples(self) -> dict[str, str]:
-        return {prompt: self._continue(prompt, SAMPLE) for prompt in self.prompts}
+        seeds = enumerate(self.prompts)  # with one seed, a young model writes one text for all
+        return {p: self._continue(p, Sampling(SAMPLE_TOKENS, seed=seed)) for seed, p in seeds}
 
     def _continue(self, prompt: str, how: Sampling) -> str:
         write, start = partial(self.module.write, self.encoder.end), [self.encoder.start]
@@ -213,7 +219,7 @@ class TextModel:
     def _groups(self) -> list[dict[str, Any]]:
         network = self.module.network
         embedding, head = network.get_input_embeddings(), network.get_output_embeddings()
-        working = torch.bfloat16 if self.hardware.dtype == torch.bfloat16 else torch.float32
+        working = working_dtype(self.hardware.dtype)
         own: dict[str, dict[str, Any]] = {
             "flat": {"weight_decay": 0.0},
             "head": {},
