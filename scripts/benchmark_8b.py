@@ -33,10 +33,11 @@ def main() -> None:
     settings = [
         *("model=llama_qlora", f"model.base={base}", "model.max_length=256", "logger=none"),
         *(f"data.path={folder / 'rows.csv'}", "data.target=price", "trainer.max_steps=12"),
-        *("data.val_size=0.005", "data.max_test_rows=2", f"hydra.run.dir={folder / 'run'}"),
+        *("data.val_size=0.015", "data.max_test_rows=2", f"hydra.run.dir={folder / 'run'}"),
     ]
     command = [sys.executable, "-c", "from bakeoff.cli import main; main()", "train"]
-    subprocess.run([*command, *settings, *options.overrides], check=True, stdout=subprocess.DEVNULL)
+    if subprocess.call([*command, *settings, *options.overrides], stdout=subprocess.DEVNULL):
+        sys.exit(1)
     result = json.loads((folder / "run/result.json").read_text())
     cost = result["cost"]
     print(

@@ -4,10 +4,10 @@ defaults:
   - override /data: demo_corpus
 model:
   _target_: bakeoff.models.llm.scratch.ScratchLlama
-  hidden_size: 128
-  intermediate_size: 384
-  layers: 3
-  heads: 4
+  hidden_size: 96
+  intermediate_size: 256
+  layers: 2
+  heads: 3
   kv_heads: null # as many as heads
   max_length: 128 # tokens of context
   tied: false # true embeds and predicts tokens with one matrix
@@ -28,7 +28,7 @@ model:
   micro_batch_size: auto # rows in one pass on one device; as many as fit
   gradient_checkpointing: auto # only if memory needs it
   epochs: auto # until max_tokens, and at most 6
-  max_tokens: 1500000
+  max_tokens: 2400000
 
   validations: 4
   validate_every: null # steps, in place of that

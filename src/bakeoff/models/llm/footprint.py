@@ -16,8 +16,9 @@ from bakeoff.training.devices import Hardware
 
 # Four bits, and the scales of double quantisation.
 NF4_BYTES = 0.516
-# On a CPU, the holes that an uncompiled block's short-lived tensors leave in the heap.
-HOLES = 1.7
+# On a CPU, an uncompiled block's short-lived tensors leave holes in the heap, even if it is
+# checkpointed. This is their size beside what the block keeps, by whether it has adapters.
+HOLES = {True: 0.7, False: 0.35}
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,9 @@ class Footprint:
         """What a forward and backward pass over so many rows adds."""
         text, tokens, size = self._text, rows * self.length, self.hardware.dtype.itemsize
         layers, block = text.num_hidden_layers, self._block_bytes()
-        block *= HOLES if self.hardware.device.type == "cpu" and not self.compiled else 1
         kept = layers * text.hidden_size * size + block if checkpointing else layers * block
+        if self.hardware.device.type == "cpu" and not self.compiled:
+            kept += layers * block * HOLES[self.adapters is not None]
         working = 3 * self._inner * size  # one block's gradients, on their way back
         if self.adapters is not None:
             unpacked = 2 * max(self._matrices) * size * self.quantised
