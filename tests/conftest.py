@@ -1,4 +1,4 @@
-"""Real parts at tiny sizes. No test reaches the Hub or W&B."""
+"""Real parts at tiny sizes. No test reaches the Hub, W&B or OpenAI."""
 
 import os
 import tempfile
@@ -14,6 +14,9 @@ os.environ.update(
     WANDB_CONFIG_DIR=_home.name,
 )
 os.environ.pop("WANDB_API_KEY", None)
+# With no key, a test that names no mock is refused before it can reach the real service.
+for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+    del os.environ[name]
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
@@ -55,3 +58,18 @@ def cli(tmp_path, monkeypatch, capsys):
         return Outcome(code, out, err + error)
 
     return run
+
+
+@pytest.fixture
+def api(tmp_path, monkeypatch):
+    """A mock of the OpenAI service, named in the environment, with an empty cache."""
+    from mock_openai import KEY, MockOpenAI
+
+    from bakeoff.models.hosted import service
+
+    monkeypatch.setattr(service, "FIRST_PAUSE", 0.01)
+    with MockOpenAI() as mock:
+        monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        yield mock

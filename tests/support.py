@@ -42,7 +42,7 @@ def start(*command, cwd, **environment):
     return subprocess.Popen(
         [str(word) for word in command],
         cwd=cwd,
-        env=os.environ | {"PYTHONPATH": str(ROOT / "tests")} | environment,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -84,6 +84,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     predict.add_argument(
         "--day-first", action=argparse.BooleanOptionalAction, help="where 03/04 is ambiguous"
     )
+    predict.add_argument("--budget-usd", type=float, help="for an API model; default: its run's")
+    predict.add_argument("--budget-tokens", type=int, metavar="N")
     predict.set_defaults(run=_predict)
 
     resume = commands.add_parser("resume", help="finish a stopped run or sweep, or train further")
@@ -202,9 +204,8 @@ def _predict(arguments: argparse.Namespace) -> None:
             f"--output would overwrite {output}, which this command reads. Name another file.",
         )
     predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
-    reading = {
-        key: getattr(arguments, key) for key in ("encoding", "sheet", "decimal", "day_first")
-    }
+    keys = ("encoding", "sheet", "decimal", "day_first", "budget_usd", "budget_tokens")
+    reading = {key: getattr(arguments, key) for key in keys}
     table = predictor.predict(arguments.input, keep_inputs=True, **reading)
     if output:
         write_table(table, output)

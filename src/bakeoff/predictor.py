@@ -36,6 +36,8 @@ class Predictor:
         sheet: str | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
+        budget_usd: float | None = None,
+        budget_tokens: int | None = None,
     ) -> pd.DataFrame:
         """A row for each of a DataFrame's, an array's or a file's: `prediction`, and for classes
         `probability_<class>`. With `keep_inputs`, after the source's own columns as typed."""
@@ -64,7 +66,12 @@ class Predictor:
         empty = [name for name in inputs if (inputs[name].isna() | (inputs[name] == "")).all()]
         if empty and len(inputs) > 1:
             say(f"Empty in every row, so the model predicts without: {examples(empty, 8)}.")
-        predicted = Scoring(schema).finish(self.model.predict(inputs), inputs.index)
+        if new_budget := getattr(self.model, "new_budget", None):
+            new_budget(budget_usd, budget_tokens)
+        scoring, answered = Scoring(schema), self.model.predict(inputs)
+        predicted = scoring.finish(answered, inputs.index)
+        if scoring.lacks_probabilities(answered):
+            predicted = predicted.drop(columns=schema.outputs)
         if failed := predicted.fallback.sum():
             say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")
         else:

@@ -44,6 +44,8 @@ class Run:
             checkpoints=self.folder.checkpoints,
             trainer=self.trainer,
             evaluator=self.evaluator,
+            test_inputs=self._visible(self.dataset.test).inputs,
+            run_id=self.identity.id,
             train_fingerprint=self.dataset.train_fingerprint,
             earlier=self.earlier,
             dry_run=config["dry_run"],
@@ -55,7 +57,7 @@ class Run:
         if check := getattr(self.model, "check", None):
             check(self.context)
         if check_rows := getattr(self.model, "check_rows", None):
-            check_rows(self._visible(self.dataset.train), self.context)
+            check_rows(*map(self._visible, (self.dataset.train, self.dataset.val)), self.context)
 
     @property
     def label(self) -> str:
@@ -88,16 +90,20 @@ class Run:
         team.from_leader(self._save)
 
         start = time.perf_counter()
-        predicted = self.model.predict(test.inputs)
+        predicted = self.model.predict(context.test_inputs)
         predict_seconds = time.perf_counter() - start
-        val_predicted, seat = self.model.predict(val.inputs), team.seat
-        rates = self.config["rates"]
+        validates = getattr(self.model, "validates", True)
+        val_predicted = self.model.predict(val.inputs) if validates else None
+        rates, seat = self.config["rates"], team.seat
         own = cost.measure_cost(fit_seconds, predict_seconds, len(test), rates, seat.local_size)
         measured = cost.team_cost(team.gather(own))
         if not team.leads():
             return
 
-        test_rows, val_rows = evaluator.rows(test, predicted), evaluator.rows(val, val_predicted)
+        if evaluator.scoring.lacks_probabilities(predicted):
+            evaluator.drop_probabilities()
+        test_rows = evaluator.rows(test, predicted)
+        val_rows = evaluator.rows(val, val_predicted) if validates else test_rows[:0]
         result = {
             "model": self.identity.name,
             "label": self.label,

@@ -162,6 +162,10 @@ class RunFolder:
             )
             return result | {key: result[key] for key in REQUIRED}
 
+    @property
+    def lacks_probabilities(self) -> bool:
+        return bool(self.schema.classes) and "log_loss" not in self.result["metrics"]
+
     @cached_property
     def config(self) -> dict[str, Any]:
         with self.reading(CONFIG) as file:

@@ -14,7 +14,8 @@ MODELS = sorted(path.stem for path in (ROOT / "conf" / "model").glob("*.yaml"))
 LANGUAGE = [name for name in MODELS if re.match("tiny_llama|news_llama|pretrained_lm", name)]
 assert LANGUAGE
 TARGETS = {"regression": "price", "binary": "returned", "multiclass": "shelf"}
-FLOORS = ("random", "constant")
+# These need not learn. The API models are asked of a mock.
+FLOORS = ("random", "constant", "openai", "openai_rag", "openai_finetune")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,9 @@ def small(name, base):
 
 @pytest.mark.parametrize("task", TARGETS)
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in LANGUAGE])
-def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path):
+def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, request):
+    if name.startswith("openai"):
+        request.getfixturevalue("api")
     target = TARGETS[task]
     frame = table.drop(columns=[column for column in TARGETS.values() if column != target])
     if name == "feature_linear" and task != "regression":

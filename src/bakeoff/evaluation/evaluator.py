@@ -15,6 +15,7 @@ from bakeoff.evaluation.intervals import interval
 from bakeoff.evaluation.trackers import Tracker
 from bakeoff.schema import Dataset, Role, Split, Task
 from bakeoff.tasks import charts
+from bakeoff.tasks.classification import NEED_PROBABILITIES
 from bakeoff.tasks.regression import BANDS, hit_bands
 from bakeoff.tasks.scoring import Scoring
 
@@ -79,6 +80,12 @@ class Evaluator(Callback):
             values["val/loss"] = self.scoring.metrics["loss"].compute(self._val_truth, outputs)[0]
         self.log_curve(module.step, values)
 
+    def drop_probabilities(self) -> None:
+        """For a model that names classes alone. Its headline may have to change."""
+        for name in NEED_PROBABILITIES:
+            del self.scoring.metrics[name]
+        self.metric = self.metric if self.metric in self.scoring.metrics else "accuracy"
+
     def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
         """A model's predictions beside the truth, as the run folder stores them."""
         known = {"row": split.target.index, "unit": split.units, "truth": split.target.array}
@@ -96,7 +103,7 @@ class Evaluator(Callback):
             "metric": self.metric,
             "metrics": metrics,
             "intervals": intervals,
-            "val_metrics": self._measure(val)[0],
+            "val_metrics": self._measure(val)[0] if len(val) else {},
             "fallback_rows": int(test.fallback.sum()),
             "worst_misses": self._worst_misses(test),
         }

@@ -20,6 +20,8 @@ OUR_MODELS = {
     "bakeoff.models.classical.naive.Random",
     "bakeoff.models.classical.sklearn_model.SklearnModel",
     "bakeoff.models.classical.xgboost_model.XGBoost",
+    "bakeoff.models.hosted.prompted.Prompted",
+    "bakeoff.models.hosted.tuned.Tuned",
     "bakeoff.models.llm.finetune.FineTunedLM",
     "bakeoff.models.llm.pretrained.PretrainedLM",
     "bakeoff.models.llm.scratch.ScratchLlama",

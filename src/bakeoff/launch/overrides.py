@@ -13,7 +13,7 @@ from bakeoff.errors import require
 # These hold one name as typed, even if it looks like a number or a list.
 NAMES = re.compile(
     r"data\.(\w*path|target|group|time|sheet|positive|text)|hydra\..*dir"
-    r"|model\.(column|base|question|revision|tokenizer)"
+    r"|model\.(column|base|question|revision|tokenizer|name|job|tuned)"
 )
 
 

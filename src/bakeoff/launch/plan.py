@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -89,6 +90,7 @@ def _expand(composer: Composer, overrides: list[Override], typed: set[str], mult
             jobs.append(job)
     if unused := sorted(typed - used):
         raise UserError(_no_such_setting(unused[0], jobs))
+    _validate_rivals(jobs)
     return Plan(_hide_prediction_columns(jobs), root if multirun else None)
 
 
@@ -170,6 +172,18 @@ def _without_secrets(resolved: Any, typed: Any) -> Any:
         elif isinstance(value, str) and SECRET.search(str(key)):
             public[key] = typed[key] if typed[key].startswith("${") else HIDDEN
     return public
+
+
+def _validate_rivals(jobs: list[Job]) -> None:
+    """An API model pays for validation rows only if they must choose among its settings."""
+    rivals = defaultdict(list)
+    for job in jobs:
+        if (model := job.config["model"]).get("validate") == "auto":
+            rivals[job.name, model.get("name")].append(job)
+    for group in rivals.values():
+        if any(job.config["model"] != group[0].config["model"] for job in group):
+            for job in group:
+                job.config["model"]["validate"] = job.public_config["model"]["validate"] = True
 
 
 def _hide_prediction_columns(jobs: list[Job]) -> list[Job]:

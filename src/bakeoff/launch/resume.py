@@ -20,6 +20,7 @@ from bakeoff.run_folder import SWEEP, RunFolder, step_files
 # Where and for how long a run trains may change. What it learns from, and how, may not.
 CHANGEABLE = re.compile(
     r"(trainer|logger|rates)\..*|data\.\w*path|model\.(micro_batch_size|gradient_checkpointing)"
+    r"|model\.(budget_\w+|concurrency|timeout)"
 )
 PATHS = {"data": ("path", "val_path", "test_path"), "model": ("base", "tokenizer")}
 
@@ -81,7 +82,8 @@ def _changes(composer: Composer, overrides: list[Override]) -> dict[str, Any]:
             or CHANGEABLE.fullmatch(key)
             or (SECRET.search(key) and "." in key),
             f"{key} can't change when a run resumes. These can: trainer, trainer.*, logger.*, "
-            "rates.*, data.path, model.micro_batch_size and model.gradient_checkpointing.",
+            "rates.*, data.path, model.micro_batch_size, model.gradient_checkpointing, and an API "
+            "model's budget, concurrency and timeout.",
         )
         changes[key] = value
     return changes

@@ -18,10 +18,11 @@ class Model(Protocol):
     """A model may also have:
 
     - `check(context)`: refuses bad settings and downloads what it needs, before the clock starts;
-    - `check_rows(train, context)`: the same, after it, for what needs the training rows;
+    - `check_rows(train, val, context)`: the same, after it, for what needs the training rows;
     - `distributes`: true if several processes can fit and predict with it together;
     - `settled`: what its `auto` settings came to, so that a resumed run gets the same;
     - `generate(prompt, **sampling)` and `export(folder, merge)`, for a language model;
+    - `validates`: false to leave the validation rows unscored, where scoring costs money;
     - `variant`: text that tells it from others of its name, such as an LLM's base;
     - `restore(checkpoint)`: takes the weights of one of its checkpoints.
     """
@@ -32,7 +33,10 @@ class Model(Protocol):
     def fit(self, train: Split, val: Split, context: FitContext) -> None: ...
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """`schema.outputs` on the inputs' index. A row of NaN gets the schema's fallback."""
+        """`schema.outputs` on the inputs' index. A row of NaN gets the schema's fallback.
+
+        A classifier that has no probabilities returns `prediction` alone.
+        """
         ...
 
     def save(self, folder: Path) -> None: ...

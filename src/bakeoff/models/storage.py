@@ -15,6 +15,7 @@ with hiding("torch"):
 STATE = "state.skops"
 TRUSTED = {
     "bakeoff.features.attributes.Attributes",
+    "bakeoff.features.examples.Examples",
     "bakeoff.features.feature_columns.FeatureColumns",
     "bakeoff.features.ngrams.WordNgrams",
     "bakeoff.features.products.ProductFacts",
@@ -25,6 +26,7 @@ TRUSTED = {
     "bakeoff.features.text_score.TextScore",
     "bakeoff.features.word2vec.MeanWord2Vec",
     "numpy.dtype",
+    "scipy.sparse._csr.csr_matrix",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.tree._tree.Tree",

@@ -9,13 +9,13 @@ import pandas as pd
 
 from bakeoff.errors import UserError, require
 from bakeoff.reporting import page, terminal
-from bakeoff.reporting.standings import Contest, rank
+from bakeoff.reporting.standings import Contest, contests_of
 from bakeoff.run_folder import RunFolder, atomic
 
 
 @dataclass(frozen=True, repr=False)
 class Leaderboard:
-    # One for each set of test rows, the one with most models first.
+    # By set of test rows, the one with most models first.
     contests: list[Contest]
     # Jobs that failed and folders that could not be read.
     problems: list[str]
@@ -36,14 +36,14 @@ class Leaderboard:
             except UserError as error:
                 problems.append(f"Skipped: {error}")
         contests = []
-        for group in groups.values():
+        for group in sorted(groups.values(), key=lambda g: -len({r.result["label"] for r in g})):
             try:
-                contests.append(rank(group, metric))
+                contests += contests_of(group, metric)
             except UserError as error:
                 problems.append(f"Skipped {len(group)} runs on {group[0].result['data']}: {error}")
         where = ", ".join(map(str, folders))
         require(contests, "\n".join([*problems, f"There is no run to rank in {where}."]))
-        return cls(sorted(contests, key=lambda contest: -len(contest.standings)), problems)
+        return cls(contests, problems)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -64,7 +64,8 @@ class Leaderboard:
     @property
     def best(self) -> Path:
         """The leader's run folder."""
-        require(len(self.contests) == 1, "These runs have different test rows. Choose from .table.")
+        tests = {contest.facts["fingerprint"] for contest in self.contests}
+        require(len(tests) == 1, "These runs have different test rows. Choose from .table.")
         return self.contests[0].standings[0].entry.runs[0].path
 
     def write_report(self, file: str | Path) -> Path:

@@ -11,6 +11,7 @@ import numpy as np
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval, paired_margins
 from bakeoff.run_folder import RunFolder
+from bakeoff.tasks.classification import NEED_PROBABILITIES
 from bakeoff.tasks.language import PER_TOKEN
 from bakeoff.tasks.metric import Estimate, average
 from bakeoff.tasks.scoring import Scoring
@@ -18,7 +19,7 @@ from bakeoff.tasks.scoring import Scoring
 # These change no prediction, or are told by the fingerprints and the label.
 NOT_SETTINGS = re.compile(
     r"seed|dry_run|(logger|rates)\..*|trainer\.(checkpoint\w*|compile|memory_gb)"
-    r"|model\.(column|prompts)"
+    r"|model\.(column|prompts|budget_\w+|price\.\w+|concurrency|timeout|validate)"
     r"|data\.(\w*path|_target_|target|hit_absolute|encoding|sheet)"
 )
 
@@ -38,7 +39,8 @@ class Entry:
         return " ".join([self.label, *(f"{key}={value}" for key, value in self.varied.items())])
 
     def mean(self, section: str, key: str) -> float:
-        return float(np.mean([run.result[section].get(key, np.nan) for run in self.runs]))
+        """NaN where it is unknown."""
+        return float(np.array([run.result[section].get(key) for run in self.runs], float).mean())
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,18 @@ class Contest:
         return self.standings[0].entry.runs[0].result
 
 
-def rank(runs: list[RunFolder], metric: str | None) -> Contest:
+def contests_of(runs: list[RunFolder], metric: str | None) -> list[Contest]:
+    """One; or, if some runs lack the probabilities that its metric needs, one for all beside it."""
     scoring = Scoring(runs[0].schema, runs[0].result["hit_absolute"])
-    usual = Counter(run.result["metric"] for run in runs).most_common(1)[0][0]
+    able = [run for run in runs if not run.lacks_probabilities]
+    usual = Counter(run.result["metric"] for run in able or runs).most_common(1)[0][0]
     metric = scoring.headline(metric or usual)
+    if metric not in NEED_PROBABILITIES or able == runs:
+        return [rank(runs, scoring, metric)]
+    return [rank(some, scoring, by) for some, by in ((able, metric), (runs, "accuracy")) if some]
+
+
+def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     measure = scoring.metrics[metric]
     require(
         metric not in PER_TOKEN or len({r.result["details"].get("tokenizer") for r in runs}) == 1,
@@ -129,7 +139,9 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
 
     families = defaultdict(list)
     for (label, validation, _), entry in entries.items():
-        families[label, validation, entry.settings.get("model.base")].append(entry)
+        # With no validation score to choose by, every setting is ranked.
+        apart = None if all(run.result["val_metrics"] for run in entry.runs) else id(entry)
+        families[label, validation, entry.settings.get("model.base"), apart].append(entry)
         others = [other.settings for other in entries.values() if other.label == label]
         differs = {k: v for k, v in entry.settings.items() if any(o.get(k) != v for o in others)}
         if len(differs) > 1:

@@ -32,6 +32,8 @@ def leaderboard(contests: Sequence[Contest], problems: Sequence[str]) -> str:
 def headline(result: Mapping[str, Any]) -> str:
     """By validation, as a sweep's jobs may be settings to choose among."""
     metric, seconds = result["metric"], result["cost"]["fit_seconds"]
+    if not result["val_metrics"]:
+        return f"1,000 predictions cost {dollars(result['cost']['predict_usd_per_1000'])}"
     value = figure(result["val_metrics"].get(metric, float("nan")))
     return f"validation {metric} {value}, fitted in {duration(seconds)}"
 
@@ -55,7 +57,7 @@ def summary(run: RunFolder) -> str:
     parts += [
         f"\nFit: {duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}. 1,000 predictions: "
         f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}. "
-        f"Peak memory: {wording.memory(cost)}. On {wording.machine(result['hardware'])}.",
+        f"Peak memory: {wording.memory(cost)}. On {wording.tariff(result)}.",
         *tracker_lines([run]),
         f"Run: {run.path}",
     ]

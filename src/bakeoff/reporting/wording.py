@@ -32,7 +32,9 @@ def duration(seconds: float) -> str:
     return f"{seconds:.{1 if seconds < 10 else 0}f} s"
 
 
-def dollars(amount: float) -> str:
+def dollars(amount: float | None) -> str:
+    if amount is None or math.isnan(amount):
+        return "unknown"
     if amount < 0.0001:
         return "<$0.0001" if amount else "$0"
     return f"${amount:,.{2 if amount >= 0.1 else 4}f}"
@@ -116,13 +118,15 @@ def conclusion(contest: Contest) -> str:
 
 def notes(contest: Contest) -> list[str]:
     results = {s.entry.name: s.entry.runs[0].result for s in contest.standings}
-    places = {
-        f"{machine(run.result['hardware'])} at ${run.result['cost']['usd_per_hour']:.3g} an hour"
-        for standing in contest.standings
-        for run in standing.entry.runs
-    }
+    places = {tariff(run.result) for standing in contest.standings for run in standing.entry.runs}
     paired = "The ± is paired, and holds for all pairs at once. " * (len(results) > 1)
     return [*caveats(results, contest.metric), f"{paired}Costs: {'; '.join(sorted(places))}."]
+
+
+def tariff(result: Mapping[str, Any]) -> str:
+    if name := result["details"].get("api_model"):
+        return f"{name} at {result['details']['price']}"
+    return f"{machine(result['hardware'])} at ${result['cost']['usd_per_hour']:.3g} an hour"
 
 
 def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
@@ -131,7 +135,15 @@ def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
     for name, result in results.items():
         if failed := result["fallback_rows"]:
             got = FALLBACKS.get(result["task"], "the class shares")
-            found.append(f"{name}: {failed:,} test {row_word(result)} had no answer and got {got}.")
+            whys = ", ".join(
+                f"{n:,} {why}" for why, n in result["details"].get("unusable", {}).items()
+            )
+            rows = f"{failed:,} test {row_word(result)}"
+            found.append(f"{name}: {rows} had no answer{f' ({whys})' * bool(whys)} and got {got}.")
+        if result["schema"]["classes"] and "log_loss" not in result["metrics"]:
+            found.append(
+                f"{name} gives no probabilities, so it has no roc_auc, pr_auc or log_loss."
+            )
         if overlap := result.get("overlap"):
             without = figure(overlap["metrics_without"].get(metric, math.nan))
             fresh[overlap["rows"]].append(f"{name} {without}")

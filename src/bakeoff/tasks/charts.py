@@ -24,9 +24,11 @@ MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
 def task_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
     truth, outputs = scoring.arrays(rows)
     classes = [str(name)[:20] for name in scoring.schema.classes]
-    figure = Figure((12, 4) if classes else (6, 5.4), layout="constrained")
+    figure = Figure((12, 4) if "roc_auc" in scoring.metrics else (6, 5.4), layout="constrained")
     figure.suptitle(title)
-    if classes:
+    if classes and "roc_auc" not in scoring.metrics:
+        _confusion(figure.subplots(), truth, outputs.argmax(1), classes)
+    elif classes:
         confusion, roc, calibration = figure.subplots(1, 3)
         _confusion(confusion, truth, outputs.argmax(1), classes)
         _roc(roc, truth, outputs, classes)

@@ -7,6 +7,8 @@ import numpy as np
 
 from bakeoff.tasks.metric import Estimate, Metric, average, mean_of
 
+NEED_PROBABILITIES = ("roc_auc", "pr_auc", "log_loss")
+
 
 def metrics() -> dict[str, Metric]:
     share = partial(Metric, higher_is_better=True, is_share=True)

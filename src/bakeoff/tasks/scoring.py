@@ -41,9 +41,17 @@ class Scoring:
             return outputs, failed
         return (outputs.clip(0) if self.schema.nonnegative else outputs)[:, 0], failed
 
+    def lacks_probabilities(self, predicted: pd.DataFrame) -> bool:
+        columns = set(getattr(predicted, "columns", ()))
+        return bool(self.schema.classes) and columns - {"fallback"} == {"prediction"}
+
     def finish(self, predicted: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
         """What a model's `predict` returned, checked and completed, with a `fallback` column."""
         wanted = self.schema.outputs
+        if self.lacks_probabilities(predicted):
+            at = pd.Index(self.schema.classes, object).get_indexer(predicted.prediction)[:, None]
+            certain = np.where(at < 0, np.nan, at == np.arange(len(wanted)))
+            predicted = predicted.assign(**dict(zip(wanted, certain.T, strict=True)))
         require(
             isinstance(predicted, pd.DataFrame)
             and predicted.index.equals(index)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from bakeoff.errors import require_choice, require_positive
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bakeoff.evaluation.evaluator import Evaluator
     from bakeoff.schema import Schema
 
@@ -77,6 +79,9 @@ class FitContext:
     trainer: TrainerSettings
     # For `validate` and `log_curve`, and as a Lightning callback.
     evaluator: Evaluator
+    # So that a model that pays for each row can work out its bill first.
+    test_inputs: pd.DataFrame
+    run_id: str
     # A digest of the training rows, to key a cache by.
     train_fingerprint: str = ""
     # The checkpoints to go on from: this run's own, or those of the finished run that it extends.
@@ -86,7 +91,7 @@ class FitContext:
     # What a model's checks found that the user should read before it trains.
     notes: list[str] = field(default_factory=list)
     # A model adds to these, and they are stored in result.json.
-    cost: dict[str, float] = field(default_factory=dict)
+    cost: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
 
     @property

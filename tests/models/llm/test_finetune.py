@@ -14,8 +14,9 @@ import transformers
 from support import ROOT, fitted, make_run
 
 from bakeoff.errors import UserError
+from bakeoff.features.wording import Wording
 from bakeoff.models.llm import bases
-from bakeoff.models.llm.prompting import Prompter, Wording
+from bakeoff.models.llm.prompting import Prompter
 from bakeoff.models.llm.readouts import Distribution
 from bakeoff.schema import Schema, Task
 

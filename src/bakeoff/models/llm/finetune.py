@@ -14,6 +14,7 @@ import torch
 
 from bakeoff.errors import require, require_choice, require_positive, require_share
 from bakeoff.features.prompts import Field, describe, informative_order, table_order
+from bakeoff.features.wording import Wording
 from bakeoff.models.llm.adapters import add_adapters
 from bakeoff.models.llm.bases import default_base, fetch_base, load_network, load_tokenizer
 from bakeoff.models.llm.compiling import will_compile
@@ -21,7 +22,7 @@ from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import Planner, free_gb, shards
 from bakeoff.models.llm.module import LanguageModel
 from bakeoff.models.llm.packing import enable_packing
-from bakeoff.models.llm.prompting import Prompter, Wording
+from bakeoff.models.llm.prompting import Prompter
 from bakeoff.models.llm.readouts import Classes, Digits, Distribution
 from bakeoff.models.llm.sampling import Sampling, continue_text
 from bakeoff.schema import TABLE_TASKS, Schema, Split
@@ -128,7 +129,7 @@ class FineTunedLM:
         )
         context.notes.append(f"base {plan.base} on {device.type}, {plan.max_length} tokens a row")
 
-    def check_rows(self, train: Split, context: FitContext) -> None:
+    def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         plan, recipe, device = self.plan, self.recipe, self.hardware.device
         if recipe.epochs == "auto":
             slow = self.hardware == (torch.device("cpu"), torch.float32) and len(train) > FEW_ROWS

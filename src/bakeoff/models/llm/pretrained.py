@@ -30,7 +30,7 @@ class PretrainedLM(TextModel):
     def settled(self) -> dict[str, Any]:
         return {"base": self.base.name, "revision": self.base.revision}
 
-    def check_rows(self, train: Split, context: FitContext) -> None:
+    def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         self.trains |= bool(context.trainer.max_steps or context.trainer.max_epochs)
         self.base = base = fetch_base(self.name, self.revision, weights=False)
         if self.max_length == "auto":

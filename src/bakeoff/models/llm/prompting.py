@@ -1,42 +1,13 @@
 """A row as tokens: the question, as much description as fits, and the start of the answer."""
 
-import re
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from bakeoff.errors import require
-from bakeoff.schema import Schema
+from bakeoff.features.wording import Wording
 
 # No token is longer than this on average, so the rest of a long text need not be tokenised.
 CHARACTERS_PER_TOKEN = 16
 LEAST_DESCRIPTION = 4
-
-
-@dataclass(frozen=True)
-class Wording:
-    question: str
-    lead: str
-    whole_dollars: bool = False
-
-    @classmethod
-    def of(cls, schema: Schema, question: str | None) -> "Wording":
-        # Rounding to the dollar would erase small prices.
-        if schema.target.lower() == "price" and not schema.classes and schema.fallback[0] >= 10:
-            return cls(
-                question or "How much does this cost to the nearest dollar?", "Price is $", True
-            )
-        name = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", schema.target).split())
-        return cls(question or f"What is the {name} of this?", f"{name[:1].upper()}{name[1:]} is:")
-
-    def answer(self, value: float) -> str:
-        if self.whole_dollars:
-            return f"{round(value)}.00"
-        whole = abs(value) >= 1000
-        return " " + np.format_float_positional(
-            value, 0 if whole else 4, fractional=whole, trim="-"
-        )
 
 
 class Prompter:

@@ -65,7 +65,7 @@ class ScratchLlama(TextModel):
             "tie_word_embeddings": tied,
         }
 
-    def check_rows(self, train: Split, context: FitContext) -> None:
+    def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         if self.named is None:
             self.learnt = team.from_leader(lambda: self._learn(train, context))
             self.use_tokenizer(as_pretrained(self.learnt, self.max_length, self.packed))
