@@ -33,7 +33,7 @@ def headline(result: Mapping[str, Any]) -> str:
     """By validation, as a sweep's jobs may be settings to choose among."""
     metric, seconds = result["metric"], result["cost"]["fit_seconds"]
     if not result["val_metrics"]:
-        return f"1,000 predictions cost {dollars(result['cost']['predict_usd_per_1000'])}"
+        return f"cost of 1,000 predictions: {dollars(result['cost']['predict_usd_per_1000'])}"
     value = figure(result["val_metrics"].get(metric, float("nan")))
     return f"validation {metric} {value}, fitted in {duration(seconds)}"
 

@@ -12,8 +12,8 @@ MONEY = r"[$€£¥₹₩]|\b(?:USD|EUR|GBP|INR|Rs\.?)"
 GROUPED = r"\d{1,3}(?:[.,\u202f\u00a0]\d{2,3})+(?:[.,]\d+)?(?![\de])"
 FIGURE = GROUPED + r"|\d+(?:[.,]\d+)?(?:e[+-]?\d{1,3})?|\.\d+"
 NUMBER = re.compile(
-    rf"(?<![\w.,])(?P<minus>[-−])?(?P<before>(?:US)?(?:{MONEY}) ?)?(?P<late_minus>[-−])?(?P<figure>{FIGURE})"
-    rf"(?P<scale>[km]\b|bn\b| (?:thousand|million|billion)\b)?"
+    rf"(?<![\w.,])(?P<minus>[-−])?(?P<before>(?:US)?(?:{MONEY}) ?)?(?P<late_minus>[-−])?"
+    rf"(?P<figure>{FIGURE})(?P<scale>[km]\b|bn\b| (?:thousand|million|billion)\b)?"
     rf"(?P<after> ?(?:{MONEY}|dollars|euros|rupees)(?! ?\d))?",
     re.IGNORECASE,
 )

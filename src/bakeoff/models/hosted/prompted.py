@@ -1,6 +1,7 @@
 """`openai` and `openai_rag`: an API model, asked about each row."""
 
 import secrets
+import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,7 +87,7 @@ class Prompted(Stored):
         self._connect(context.run_id, sends=not context.dry_run)
         self.address, y = self._service.address, self.schema.encode(train.target)
         self.remote = self._service.remote
-        informative = own.field_order == "informative"
+        start, informative = time.perf_counter(), own.field_order == "informative"
         self.fields = (
             informative_order(train, self.schema) if informative else table_order(self.schema)
         )
@@ -97,6 +98,9 @@ class Prompted(Stored):
         joined = "\0".join(self.texts(train.inputs.iloc[shown], 3)) if len(shown) else ""
         self.example_texts = np.frombuffer(joined.encode(), np.uint8)
         self.example_targets = y[shown]
+        # One wild reply, such as a part number, must not decide a mean error.
+        self.limits = [float(y.min() - np.ptp(y)), float(y.max() + np.ptp(y))]
+        context.clock.earlier = time.perf_counter() - start  # this was the fitting
 
         inputs = [context.test_inputs, *[val.inputs] * self.validates]
         chats = [chat for rows in inputs for chat in self._chats(rows)]
@@ -146,7 +150,7 @@ class Prompted(Stored):
             context.details["unusable"] = dict(Counter(filter(None, whys)))
             context.cost.update(self._cost(replies))
         if not self.schema.classes:
-            return self.schema.frame(np.array(values, float), inputs.index)
+            return self.schema.frame(np.array(values, float).clip(*self.limits), inputs.index)
         answered = [(i, r) for i, (r, why) in enumerate(zip(replies, whys, strict=True)) if not why]
         if not all(reply.logprobs for _, reply in answered):
             labels = [None if at is None else self.schema.classes[at] for at in values]
