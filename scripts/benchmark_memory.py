@@ -16,7 +16,8 @@ CASES = [
     (PRICES, "model=llama_qlora model.max_length=64 trainer.compile=true"),
     (
         PRICES,
-        "model=llama_lora model.max_length=256 model.batch_size=4 model.gradient_checkpointing=true",
+        "model=llama_lora model.max_length=256 model.batch_size=4 "
+        "model.gradient_checkpointing=true",
     ),
     (NEWS, "model=tiny_llama"),
     (NEWS, "model=tiny_llama_30m model.batch_size=6"),

@@ -20,7 +20,7 @@ from bakeoff.run_folder import SWEEP, RunFolder, step_files
 # Where and for how long a run trains may change. What it learns from, and how, may not.
 CHANGEABLE = re.compile(
     r"(trainer|logger|rates)\..*|data\.\w*path|model\.(micro_batch_size|gradient_checkpointing)"
-    r"|model\.(budget_\w+|concurrency|timeout)"
+    r"|model\.(budget_\w+|concurrency|timeout|job|tuned)"
 )
 PATHS = {"data": ("path", "val_path", "test_path"), "model": ("base", "tokenizer")}
 

@@ -130,7 +130,9 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
         settings = {k: v for k, v in _flat(run.config) if not NOT_SETTINGS.fullmatch(k)}
         details = run.result["details"]  # has what `auto` came to
         settings |= {
-            f"model.{k}": details[k] for k in ("base", "revision", "max_length") if k in details
+            f"model.{k}": details[k]
+            for k in ("base", "revision", "max_length", "server")
+            if k in details
         }
         settings["metric"] = run.result["metric"]
         settings["training data"] = run.result["train_fingerprint"][:6]
@@ -141,7 +143,8 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
     for (label, validation, _), entry in entries.items():
         # With no validation score to choose by, every setting is ranked.
         apart = None if all(run.result["val_metrics"] for run in entry.runs) else id(entry)
-        families[label, validation, entry.settings.get("model.base"), apart].append(entry)
+        source = entry.settings.get("model.base"), entry.settings.get("model.server")
+        families[label, validation, source, apart].append(entry)
         others = [other.settings for other in entries.values() if other.label == label]
         differs = {k: v for k, v in entry.settings.items() if any(o.get(k) != v for o in others)}
         if len(differs) > 1:

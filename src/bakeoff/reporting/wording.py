@@ -117,7 +117,10 @@ def conclusion(contest: Contest) -> str:
 
 
 def notes(contest: Contest) -> list[str]:
-    results = {s.entry.name: s.entry.runs[0].result for s in contest.standings}
+    results = {
+        s.entry.name: max((run.result for run in s.entry.runs), key=lambda r: r["fallback_rows"])
+        for s in contest.standings
+    }
     places = {tariff(run.result) for standing in contest.standings for run in standing.entry.runs}
     paired = "The ± is paired, and holds for all pairs at once. " * (len(results) > 1)
     return [*caveats(results, contest.metric), f"{paired}Costs: {'; '.join(sorted(places))}."]

@@ -36,6 +36,24 @@ from bakeoff.models.hosted.answers import class_shares, read_class, read_value
         ('{"answer": NaN}', None),
         ('{"answer": 1e999}', None),
         ("No idea.", None),
+        ("**1. Brand:** Acme\n**Price:** $45", 45),
+        ("**Step 1**: compare. It is $45.", 45),
+        ("$12.99 and 3 stars", 12.99),
+        ("$25 - 2 pack", 25),
+        ("$30 - 40% off", 30),
+        ("$2\n- 3 similar items sold", 2),
+        ("1 299,50 €", 1299.5),
+        ("It will take about 12 days.", 12),
+        ("This drill is 20 volts and retails near 129.", 129),
+        ("Between 300k and 400k", 350_000),
+        ("99 cents", 0.99),
+        ("$1.5 M", 1.5e6),
+        ("The value is 1.2 x 10^5", None),
+        ("There is 1 missing field, so no estimate is possible.", None),
+        ("I would need more details to price the model for 2024.", None),
+        ('{"error": 404}', None),
+        ('{"price": 9, "confidence": 0.9}', 9),
+        ("<think>maybe $40", None),
     ],
 )
 def test_values(reply, value):
@@ -70,6 +88,14 @@ def test_a_written_number_is_read_back(cents, sentence, form):
         ("I would give it 10.", ["1", "10"], "10"),
         ("A hammer", ["ham", "spam"], None),
         ("c++", ["c", "c++"], "c++"),
+        ("This is not **spam**.", ["ham", "spam"], None),
+        ("This is **not** spam", ["ham", "spam"], None),
+        ("I don't think that this is spam.", ["ham", "spam"], None),
+        ("Spam is unlikely here.", ["ham", "spam"], None),
+        ("I refuse to label spam.", ["ham", "spam"], None),
+        ("Ham, spam or neither: who knows", ["ham", "spam"], None),
+        ("0.1", ["0", "1"], None),
+        ("1. The tumour is small.\n2. So class 0", ["0", "1"], None),
     ],
 )
 def test_classes(reply, names, found):
@@ -89,3 +115,13 @@ def test_shares_follow_classes_that_begin_alike():
     ]
     shares = class_shares(tokens, 0, ["Home garden", "Home office", "tools", "toys", "answer"])
     assert shares == pytest.approx([0.45 / 0.9, 0.15 / 0.9, 0.15 / 0.9, 0.15 / 0.9, 0], abs=1e-4)
+
+
+def test_shares_come_from_the_answer_and_not_from_the_thoughts():
+    def token(chances):
+        logs = {text: math.log(chance) for text, chance in chances.items()}
+        return next(iter(logs)), next(iter(logs.values())), logs
+
+    thought = [token({"<think>": 1}), token({"2": 0.2, "10": 0.8}), token({"</think>": 1})]
+    shares = class_shares([*thought, token({"2": 0.55, "1": 0.45})], 2, ["1", "10", "2"])
+    assert shares == pytest.approx([0.45, 0, 0.55], abs=1e-4)

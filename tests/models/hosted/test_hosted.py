@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from mock_openai import KEY, LOST, error, guess
+from mock_openai import KEY, LOST, MockOpenAI, error, guess
 from support import ROOT, executed, make_run, result_of, start, wandb_records
 
 import bakeoff
@@ -129,6 +129,30 @@ def test_probabilities_where_offered_and_a_second_table_where_not(api, tmp_path)
     assert "gives no probabilities" in str(board)
     assert bare.folder.result["cost"]["predict_usd_per_1000"] is None
     assert " unknown " in str(board)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_rejected_rows_make_no_repeat_pay_again(api, tmp_path, batch):
+    def faults(route, count, body):
+        request = (body or {}).get("body", body) if route in (CHAT, "batch line") else None
+        too_large = error(400, "'max_completion_tokens' is too large for this context length")
+        return request and guess(request) < 100 and too_large
+
+    api.faults = faults
+    first, again = (executed(tmp_path / name, *ASK, f"model.batch={batch}") for name in "ab")
+    rejected = first.folder.result["fallback_rows"]
+    assert rejected >= 5
+    assert again.folder.result["metrics"] == first.folder.result["metrics"]
+    assert (len(api.answered), len(api.batches)) == (40 - rejected, batch)
+
+
+def test_a_batch_whose_output_is_gone_is_named(api, tmp_path):
+    api.faults = lambda route, *_: route == "GET files/ID/content" and error(404, "Gone")
+    with pytest.raises(UserError, match="Batch batch-0 holds some") as refusal:
+        executed(tmp_path / "first", *ASK, "model.batch=true")
+    api.faults = lambda *_: None
+    os.remove(str(refusal.value).rpartition("delete ")[2][:-1])
+    assert executed(tmp_path / "again", *ASK, "model.batch=true").folder.finished
 
 
 def test_a_plainer_server_is_asked_in_its_own_terms(api, tmp_path):
@@ -401,6 +425,18 @@ def test_predict_keeps_to_its_server_and_its_budget(api, cli, tmp_path, products
     monkeypatch.setenv("OPENAI_BASE_URL", api.url + "/other")
     monkeypatch.setattr(service, "LOCAL_HOSTS", ())
     assert "rows would now go to" in cli("predict", "run", "new.csv").err
+
+
+def test_runs_on_two_servers_are_ranked_apart(api, tmp_path, monkeypatch):
+    executed(tmp_path / "one", *ASK)
+    with MockOpenAI() as other:
+        monkeypatch.setenv("OPENAI_BASE_URL", other.url)
+        executed(tmp_path / "two", *ASK)
+    assert len(other.answered) == 40
+    assert {name.split("server=")[1] for name in bakeoff.compare(tmp_path).table.model} == {
+        api.url,
+        other.url,
+    }
 
 
 def test_no_default_or_experiment_names_an_api_model():

@@ -1,13 +1,15 @@
 """Gets a reply to each chat: from the cache, a batch or the server, within the budget."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
-from bakeoff.cache import cache_folder, digest
+from bakeoff.cache import cache_folder
 from bakeoff.console import say
 from bakeoff.errors import require
 from bakeoff.models.hosted.batches import Batches
@@ -28,8 +30,6 @@ SIMPLER: dict[str, dict[str, Any]] = {
     "temperature": {"temperature": None},
 }
 MOST_REJECTED_AT_FIRST = 5
-# So many of a batch's failed requests are sent again at the full price.
-LEFTOVER_SHARE, LEFTOVER_REQUESTS = 0.2, 20
 
 
 @dataclass
@@ -66,9 +66,7 @@ class Asker:
             self._counted.add(key)
             watch(reply)
 
-        # A second job with the same requests waits, and then finds them in the cache.
-        lock = FileLock(cache_folder("locks") / digest(sorted(self._requests(chats))))
-        with lock, self.service.explaining():
+        with self._in_turn(), self.service.explaining():
             batches = Batches(self.replies)
             batches.collect(self._missing(self._requests(chats)))
             concurrency = self._try_one(chats, arrived)
@@ -78,6 +76,21 @@ class Asker:
             self.sender.send_all(missing, concurrency, arrived)
         keys = (self.replies.key(self.parameters | {"messages": chat}) for chat in chats)
         return [found.get(key) or self.replies.find(key) or Reply() for key in keys]
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """A second job that may have the same requests waits, and then finds them in the cache."""
+        lock = FileLock(self._accepted.with_suffix(".lock"))
+        try:
+            lock.acquire(timeout=5)
+        except Timeout:
+            say("  Waiting for another job that is asking this model.")
+            lock.acquire()
+        try:
+            self.parameters = read_note(self._accepted) or self.wanted
+            yield
+        finally:
+            lock.release()
 
     def _requests(self, chats: list[Chat]) -> dict[str, Any]:
         requests = (self.parameters | {"messages": chat} for chat in chats)
@@ -89,7 +102,8 @@ class Asker:
         for key, request in requests.items():
             if key in found:
                 continue
-            if not (reply := self.replies.find(key)):
+            # A rejection cost nothing, and its cause may have passed.
+            if not (reply := self.replies.find(key)) or reply.fault == "rejected":
                 missing[key] = request
             elif reply.payer == self.replies.payer and key not in self._counted:
                 self._counted.add(key)
@@ -98,23 +112,24 @@ class Asker:
 
     def _try_one(self, chats: list[Chat], arrived: Callable[[str, Reply], None]) -> int:
         """One request goes alone, to meet any refusal cheaply. Returns how many may go at once."""
-        if self.batch and (listed(self.wanted["model"]) or self._accepted.exists()):
+        settled = self._accepted.exists()
+        if self.batch and (settled or listed(self.wanted["model"])):
             return self.concurrency
         rejected: dict[str, Reply] = {}
         while missing := self._missing(self._requests(chats), rejected):
-            start, key, got = time.monotonic(), next(iter(missing)), {}
+            start, key = time.monotonic(), next(iter(missing))
+            got: dict[str, Reply] = {}
             self.sender.send_all({key: missing[key]}, 1, got.__setitem__)
             if (reply := got[key]).fault != "rejected":
                 write_note(self._accepted, self.parameters)
                 arrived(key, reply)
                 # A server on this machine may take requests in turn, and none must time out.
-                queue = self.service.timeout / 2 / (time.monotonic() - start)
-                return (
-                    self.concurrency
-                    if self.service.remote
-                    else max(min(self.concurrency, int(queue)), 1)
-                )
-            if not self._simplify(reply.text):
+                queue = max(int(self.service.timeout / 2 / (time.monotonic() - start)), 1)
+                return self.concurrency if self.service.remote else min(self.concurrency, queue)
+            # Once replies are paid for, other parameters would mean paying for them again.
+            if settled or not self._simplify(reply.text):
+                if settled or self.batch:  # a deployment may take batches alone
+                    break
                 rejected[key] = reply
                 require(
                     len(rejected) < MOST_REJECTED_AT_FIRST,
@@ -123,6 +138,8 @@ class Asker:
         return self.concurrency
 
     def _simplify(self, complaint: str) -> bool:
+        if re.search(r"(?i)context (length|size|window)", complaint):  # the row's own fault
+            return False
         for name, change in SIMPLER.items():
             simpler = {k: v for k, v in (self.parameters | change).items() if v is not None}
             needed = name == "reasoning_effort" and self.wanted.get(name) != "none"
@@ -135,24 +152,23 @@ class Asker:
                 return True
         return False
 
-    def _in_batches(self, batches: Batches, requests: dict[str, Any]) -> dict[str, Any]:
-        """Returns the few that failed there."""
-        missing = requests
-        if not batches.complaint or len(requests) > LEFTOVER_REQUESTS:
-            most = total([most_usage(request) for request in requests.values()])
+    def _in_batches(self, batches: Batches, missing: dict[str, Any]) -> dict[str, Any]:
+        """Returns the few to send singly: those that failed there, or were rejected before."""
+        accepted = self._accepted.exists()  # before that, a rejection may only mean "use a batch"
+        fresh = {k: r for k, r in missing.items() if not (accepted and self.replies.find(k))}
+        if fresh and not batches.left_few(len(fresh)):
+            most = total([most_usage(request) for request in fresh.values()])
             amount = Amount(most.tokens, self.replies.price.usd(most, batch=True))
             self.budget.require_room(amount, "A batch can't be stopped halfway, and could take")
-            batches.submit(requests)
-            batches.collect(requests)
-            missing = self._missing(requests)
-        require(
-            len(missing) <= max(LEFTOVER_SHARE * len(requests), LEFTOVER_REQUESTS)
-            and (len(missing) < len(requests) or missing is requests),
-            f"{batches.complaint} {len(missing):,} requests have no reply. The others are kept, "
-            "and running again submits only these.",
-        )
-        if missing:
-            say(
-                f"  {len(missing):,} requests failed in the batch, and go singly at the full price."
+            batches.submit(fresh)
+            batches.collect(fresh)
+            fresh = self._missing(fresh)
+            require(
+                not fresh or batches.left_few(len(fresh)),
+                f"{batches.complaint} {len(fresh):,} requests have no reply. Any others are kept, "
+                "and running again submits only these.",
             )
-        return missing
+            write_note(self._accepted, self.parameters)
+        if fresh:
+            say(f"  {len(fresh):,} requests failed in the batch, and go singly at the full price.")
+        return self._missing(missing)

@@ -54,7 +54,7 @@ class Budget:
         with self._changed:
             self._changed.wait_for(lambda: self._fits(most) or not self._holds)
             if not self._fits(most):
-                what = "The run has stopped, and its replies are kept. The next could take"
+                what = "Stopped, with the replies kept for `bakeoff resume`. One more could take"
                 raise UserError(self._refusal(most, what))
             self._holds += 1
             _add(self._held, most, 1)
@@ -91,8 +91,8 @@ class Budget:
         so_far = f" With {self} so far, that" if self._spent[0] else " That"
         return (
             f"{what} {amount}.{so_far} passes model.budget_{key}={limit}. To allow it, set "
-            f"model.budget_{key}={_rounded_up(1.25 * needed):.10g} (in predict, --budget-{key}), "
-            "or try fewer rows with data.max_test_rows=N."
+            f"model.budget_{key}={_rounded_up(1.25 * needed):.10g} or send fewer rows "
+            f"with data.max_test_rows=N. In `bakeoff predict` it is --budget-{key}."
         )
 
 

@@ -55,7 +55,7 @@ class Sender:
                 except openai.APIError as error:
                     status = getattr(error, "status_code", None)
                     if status in REJECTIONS and "model_not" not in str(error.code):
-                        return Reply(f"{self.service.said(error)} {error.param or ''}", "rejected")
+                        return self.replies.keep_rejection(key, error)
                     if (pause := self.service.pause_after(error, tries := tries + 1)) is None:
                         raise
                     if status == 429:  # the limit is the account's, so every request waits

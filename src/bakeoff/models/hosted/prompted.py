@@ -70,12 +70,19 @@ class Settings:
 
 class Prompted(Stored):
     tasks = TABLE_TASKS
+    _budget: Budget
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, server: str | None = None, **settings: Any) -> None:
+        """`server` is the one that an earlier attempt asked."""
+        self.address = server
         self.settings, self.variant = settings, Settings(**settings).name
         self.validates = settings["validate"] is True
         # What to ask for, and the name that its price is listed under.
         self.asked = self.priced = self.variant
+
+    @property
+    def settled(self) -> dict[str, Any]:
+        return {"server": self.address}
 
     def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         """Works out every prompt, so that the cost is known before anything is sent."""
@@ -86,7 +93,6 @@ class Prompted(Stored):
         )
         self._connect(context.run_id, sends=not context.dry_run)
         self.address, y = self._service.address, self.schema.encode(train.target)
-        self.remote = self._service.remote
         start, informative = time.perf_counter(), own.field_order == "informative"
         self.fields = (
             informative_order(train, self.schema) if informative else table_order(self.schema)
@@ -99,7 +105,7 @@ class Prompted(Stored):
         self.example_texts = np.frombuffer(joined.encode(), np.uint8)
         self.example_targets = y[shown]
         # One wild reply, such as a part number, must not decide a mean error.
-        self.limits = [float(y.min() - np.ptp(y)), float(y.max() + np.ptp(y))]
+        self.limits = float(y.min() - np.ptp(y)), float(y.max() + np.ptp(y))
         context.clock.earlier = time.perf_counter() - start  # this was the fitting
 
         inputs = [context.test_inputs, *[val.inputs] * self.validates]
@@ -128,7 +134,8 @@ class Prompted(Stored):
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         self._context = context
-        context.details.update(api_model=self.asked, price=str(self._price))
+        price = str(self._price) + ", halved in batches" * self.settings["batch"]
+        context.details.update(self.settled, api_model=self.asked, price=price)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
         chats, script, context = self._chats(inputs), self.script, getattr(self, "_context", None)
@@ -163,17 +170,14 @@ class Prompted(Stored):
     def load(self, folder: Path, trust: bool = False) -> None:
         super().load(folder, trust)
         self._connect(None)
-        require(
-            self._service.address == self.address or not (self._service.remote or self.remote),
-            f"This run asked {self.address}, but rows would now go to {self._service.address}. "
-            "Set OPENAI_BASE_URL to the first.",
-        )
 
     def new_budget(self, usd: float | None, tokens: int | None) -> None:
         """For one `predict` of a saved run. None is the run's own."""
         self._connect(None)
         own = self._budget
-        self._budget = Budget(own.usd if usd is None else usd, tokens or own.tokens)
+        self._budget = Budget(
+            own.usd if usd is None else usd, own.tokens if tokens is None else tokens
+        )
 
     @property
     def script(self) -> Script:
@@ -191,6 +195,7 @@ class Prompted(Stored):
             Service(self.asked, own.timeout, sends),
             payer or secrets.token_hex(6),
         )
+        self._service.require_same(self.address)
         self._budget = Budget(own.budget_usd, own.budget_tokens)
         self._made: dict[str, Asker] = {}
 
@@ -210,7 +215,7 @@ class Prompted(Stored):
 
     def _parameters(self) -> dict[str, Any]:
         own, entry = Settings(**self.settings), listed(self.priced)
-        reasons = own.reasoning_effort not in ("none", None)
+        reasons = own.reasoning_effort != "none" and (own.reasoning_effort or entry.get("reasons"))
         usual = REASONING_TOKENS if reasons else REPLY_TOKENS
         parameters: dict[str, Any] = {
             "model": self.asked,

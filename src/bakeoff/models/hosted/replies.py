@@ -64,6 +64,11 @@ class Replies:
         write_note(self._file(key), asdict(reply))
         return reply
 
+    def keep_rejection(self, key: str, error: Any) -> Reply:
+        reply = Reply(f"{self.service.said(error)} {error.param or ''}", "rejected")
+        write_note(self._file(key), asdict(reply))
+        return reply
+
     def _file(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json"
 

@@ -23,10 +23,12 @@ LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 20.0, 600
 # Tries at one request. A server that has never answered gets few, and a rate limit many.
 TRIES, FIRST_TRIES, LIMITED_TRIES = 8, 3, 40
-KEPT = "Replies already paid for are kept."
+KEPT = " Replies already paid for are kept, and `bakeoff resume` goes on from them."
 
 
 class Service:
+    if_unknown = "Check model.name, and that OPENAI_BASE_URL ends in /v1."
+
     def __init__(self, model: str, timeout: float, sends: bool = True) -> None:
         self.model, self.timeout, self.has_answered = model, timeout, False
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
@@ -51,6 +53,15 @@ class Service:
         # The SDK's own retries would repeat a POST unseen, and wait on an empty account.
         self.client = openai.OpenAI(
             base_url=given, api_key=self._key or "none", max_retries=0, timeout=timeout
+        )
+
+    def require_same(self, earlier: str | None) -> None:
+        """A run's rows go to no other server. On this machine, a server may change its port."""
+        both_local = not self.remote and urlsplit(earlier or "").hostname in LOCAL_HOSTS
+        require(
+            earlier in (None, self.address) or both_local,
+            f"This run asked {earlier}, but rows would now go to {self.address}. "
+            "Set OPENAI_BASE_URL to the first.",
         )
 
     def without_key(self, text: str) -> str:
@@ -118,7 +129,7 @@ class Service:
             yield
         except openai.APIError as error:
             # Not chained: the SDK's error may quote the key.
-            raise UserError(f"{self._cause(error)} {KEPT}") from None
+            raise UserError(self._cause(error) + KEPT * self.has_answered) from None
 
     def said(self, error: openai.APIError) -> str:
         body: Any = error.body
@@ -147,8 +158,8 @@ class Service:
             ends = listed(self.model).get("retires")
             return (
                 f"{self.address} does not offer {self.model!r}, or this request: the model may be "
-                f"unknown or retired{f' (OpenAI ends it on {ends})' * bool(ends)}. {said} Check "
-                "model.name, and that OPENAI_BASE_URL ends in /v1."
+                f"unknown or retired{f' (OpenAI ends it on {ends})' * bool(ends)}. {said} "
+                f"{self.if_unknown}"
             )
         if status == 429:
             return f"{self.address} keeps limiting the rate. {said} Lower model.concurrency."

@@ -53,17 +53,19 @@ class Tuned(Prompted):
             "validation_file": as_jsonl(self._lessons(val, VAL_EXAMPLES)),
         }
         self._tuning = Tuning(self._service, recipe, files)
-        if job := self._job or self._tuning.known_job:
-            context.notes.append(f"Tuning job {job} exists already, and no other will be made.")
-            return NOTHING
-        likely, most = (
-            self._training(
-                self._tuning_settings["n_epochs"] * sum(judge({"messages": c}).input for c in chats)
-            )
+        likely, self._most_tokens = (
+            self._tuning_settings["n_epochs"] * sum(judge({"messages": c}).input for c in chats)
             for judge in (likely_usage, most_usage)
         )
-        context.notes.append(f"Tuning on {len(chats):,} rows will take about {likely}.")
-        return most  # a job can't be stopped at a sum
+        if job := self._job or self._tuning.known.get("id"):
+            if not self._job:
+                self.asked = self._tuning.known.get("model", self.asked)
+            context.notes.append(f"Tuning job {job} exists already, and no other will be made.")
+            return NOTHING
+        context.notes.append(
+            f"Tuning on {len(chats):,} rows will take about {self._training(likely)}."
+        )
+        return self._training(self._most_tokens)  # a job can't be stopped at a sum
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         context.cost["fit_usd"] = None
@@ -75,10 +77,13 @@ class Tuned(Prompted):
             self.variant = job.model
             context.details.update(job=job.id, trained_tokens=job.trained_tokens)
             if job.trained_tokens is not None:
-                cost = self._training(job.trained_tokens)
-                context.cost["fit_usd"] = cost.usd
-                if not self._job and self._tuning.payer == context.run_id:
-                    self._budget.spend(cost)
+                context.cost["fit_usd"] = self._training(job.trained_tokens).usd
+            if not self._job and self._tuning.known.get("payer") == context.run_id:
+                self._budget.spend(self._training(job.trained_tokens or self._most_tokens))
+            self._service.if_unknown = (
+                "On Azure, deploy the tuned model, then run this again or resume it with "
+                f"model.job={job.id} model.tuned=DEPLOYMENT."
+            )
             if job.finished_at:
                 context.cost["fit_seconds"] = job.finished_at - job.created_at
         super().fit(train, val, context)

@@ -60,16 +60,13 @@ class Tuning:
         self.note = cache_folder("tuning") / f"{self.tag}.json"
 
     @property
-    def known_job(self) -> str | None:
-        return (read_note(self.note) or {}).get("id")
-
-    @property
-    def payer(self) -> str | None:
-        return (read_note(self.note) or {}).get("payer")
+    def known(self) -> dict[str, str]:
+        """What earlier runs noted: the uploads, then the job's id and payer, then its model."""
+        return read_note(self.note) or {}
 
     def start(self, payer: str) -> str:
         with FileLock(self.note.with_suffix(".lock")), self._explaining():
-            if job_id := self.known_job:
+            if job_id := self.known.get("id"):
                 return job_id
             job = self.service.patiently(self._find) or self._create()
             write_note(self.note, {"id": job.id, "payer": payer})
@@ -95,9 +92,12 @@ class Tuning:
                 if job.status != shown:
                     say(f"  tuning job {job_id}: {(shown := job.status)}")
                 if job.status == "succeeded":
+                    if job_id == self.known.get("id"):
+                        write_note(self.note, self.known | {"model": job.fine_tuned_model})
                     return job
                 if job.status in FRUITLESS:
-                    self.note.unlink(missing_ok=True)
+                    if job_id == self.known.get("id"):
+                        self.note.unlink()
                     why = self.service.without_key(str((job.error and job.error.message) or ""))
                     raise UserError(f"Tuning job {job_id} ended as {job.status}. {why}".strip())
                 next(pauses)
@@ -128,7 +128,7 @@ class Tuning:
 
     def _find(self) -> Any:
         """By its tag, or by its file where the provider keeps no metadata."""
-        upload = (read_note(self.note) or {}).get("training_file")
+        upload = self.known.get("training_file")
         for job in self.api.list(limit=100):
             alike = (job.metadata or {}).get(TAG) == self.tag and job.status not in FRUITLESS
             if alike or (upload and job.training_file == upload):

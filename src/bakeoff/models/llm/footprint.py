@@ -123,7 +123,7 @@ class Footprint:
                 width if self.hardware.device.type == "cpu" else 3 * width - 2 * keys
             )
         if self.compiled:  # it keeps the products, and works the rest out again
-            return norms / (1 + full) + attention + (2 * width + 2 * self._inner) * size
+            return norms / (1 + full) + attention + ((1 + full) * width + 2 * self._inner) * size
         return norms + copies * width * size + attention + (3 + full) * self._inner * size
 
     def _head_bytes(self, tokens: int) -> float:

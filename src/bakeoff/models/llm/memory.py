@@ -14,7 +14,6 @@ from bakeoff.training.context import TrainerSettings
 USABLE = 0.9
 # What libraries take once training starts; on a GPU, with CUDA's own context.
 OVERHEAD_BYTES = {"cpu": 0.1e9, "cuda": 0.8e9}
-COMPILER_BYTES = 0.1e9
 # Smaller passes waste more time than checkpointing does. On a CPU, larger ones gain nothing.
 SHORT_PASS_TOKENS, LONGEST_CPU_PASS_TOKENS = 1024, 8192
 
@@ -57,7 +56,6 @@ class Planner:
     def plan(self, shape: Footprint, batch: int, trainer: TrainerSettings) -> MemoryPlan:
         device = shape.hardware.device
         held = OVERHEAD_BYTES[device.type] + max(team.gather(_already_used(device)))
-        held += COMPILER_BYTES * (shape.compiled and device.type == "cpu")
         free, share = free_gb(device, trainer), -(-batch // team.seat.size)
         held += shape.fixed_bytes()
         # A mapped file takes memory only while there is some to spare.

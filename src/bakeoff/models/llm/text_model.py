@@ -226,7 +226,7 @@ class TextModel:
             "embedding": {"lr": self.embedding_rate} if self.embedding_rate else {},
             "inner": {"lr": self.muon_rate, "muon": working} if self.muon_rate else {},
         }
-        groups = {kind: self.adamw | own[kind] | {"params": []} for kind in own}
+        groups: dict[str, Any] = {kind: self.adamw | own[kind] | {"params": []} for kind in own}
         ends = {embedding.weight: "embedding"} | {head.weight: "head"}  # tied, it is the head
         for weight in network.parameters():
             kind = ends.get(weight, "flat" if weight.ndim < 2 else "inner")
