@@ -6,6 +6,7 @@ import tempfile
 _home = tempfile.TemporaryDirectory()
 os.environ.update(
     HF_HUB_OFFLINE="1",
+    OMP_NUM_THREADS="1",  # two tests run at a time
     WANDB_MODE="offline",
     WANDB_ERROR_REPORTING="false",
     XDG_CACHE_HOME=_home.name,

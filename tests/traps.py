@@ -22,6 +22,7 @@ class Trap(Tracker):
         self.sprung = Path(folder, "sprung")
 
     def curve(self, step, values):
+        self.sprung.with_name("threads").write_text(str(torch.get_num_threads()))
         if step != self.step or self.sprung.exists():
             return
         self.sprung.touch()

@@ -1,3 +1,4 @@
+import glob
 import json
 import subprocess
 import sys
@@ -92,4 +93,4 @@ def test_with_no_key_wandb_runs_offline(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "no-netrc"))
     monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
     done = cli("train", "model=constant", "data.rows=60", "hydra.run.dir=run")
-    assert f"wandb sync {next((tmp_path / 'run/wandb').glob('offline-run-*'))}" in done.out
+    assert len(glob.glob(done.out.partition("wandb sync ")[2].split()[0])) == 1

@@ -5,6 +5,7 @@ import socket
 import sys
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import pytest
 import safetensors.torch
@@ -56,10 +57,12 @@ def alone(tmp_path_factory):
     return folder
 
 
-def test_pretraining_gradients_have_the_right_size_before_clipping(cli, tmp_path):
+def test_pretraining_gradients_have_the_right_size_before_clipping(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
     unclipped = [*TEXT, *KEEP_ALL, *TRAP, "logger.clip=false", "trainer.max_steps=2"]
     assert cli("train", "-m", *unclipped, "trainer=cpu,ddp", "hydra.sweep.dir=s").code == 0
     assert_same_training(tmp_path / "s/1_tiny_llama", tmp_path / "s/0_tiny_llama")
+    assert int((tmp_path / "s/1_tiny_llama/threads").read_text()) == max(joblib.cpu_count() // 2, 1)
 
 
 def test_pretraining_inside_a_multirun(cli, tmp_path, alone):

@@ -89,10 +89,12 @@ class Keeper(Callback):
             module.save_weights(self.folder / BEST)
         trainer.should_stop |= self.out_of_patience
 
-    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
         self.saved_step = None  # the file must record the last validation
-        self.save(trainer, module)
-        self.on_train_batch_start(trainer, module)
+        self.save(trainer, pl_module)
+        self.on_train_batch_start(trainer, pl_module)
+
+    on_sanity_check_end = on_train_end
 
     def save(self, trainer: Trainer, module: Any) -> None:
         if self.saved_step == module.step:

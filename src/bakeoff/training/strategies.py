@@ -49,13 +49,16 @@ class _Alone(SingleDeviceStrategy):
 class _Replicated(DDPStrategy):
     def __init__(self, device: torch.device, idle: bool) -> None:
         super().__init__(
-            broadcast_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=idle
+            forward_sync_buffers=False, gradient_as_bucket_view=True, find_unused_parameters=idle
         )
         self._device = device
 
     @property
     def root_device(self) -> torch.device:
         return self._device
+
+    def _configure_launcher(self) -> None:
+        """It would give every process all of the machine's cores."""
 
     def teardown(self) -> None:
         self.model = self.lightning_module

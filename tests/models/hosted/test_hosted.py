@@ -271,7 +271,7 @@ def stormy(route, count, body):
     if route in ("POST batches", "POST fine_tuning/jobs") and count == 1:
         return LOST
     if route == CHAT and count % 19 == 5:
-        time.sleep(1.2)
+        time.sleep(3.2)
         return error(504, "Late")
     if count % 7 == 2:
         return error(429, "Slow down", {"retry-after-ms": "20"})
@@ -305,7 +305,7 @@ def test_faults_and_sigkill_change_nothing_and_the_key_is_nowhere(
 
     api.faults = faults
     api.write = lambda request: {"message": {"content": f"{KEY} says: **{guess(request)}**"}}
-    command = [*settings, "model.timeout=1", "model.concurrency=6", "hydra.run.dir=run"]
+    command = [*settings, "model.timeout=3", "model.concurrency=6", "hydra.run.dir=run"]
     process = start(sys.executable, ROOT / "train.py", *command, cwd=tmp_path)
     output = process.communicate(timeout=120)[0]
     assert process.returncode == -signal.SIGKILL, output

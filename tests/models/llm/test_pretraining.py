@@ -201,7 +201,9 @@ def test_generate_and_export(cli, tmp_path, trained):
     with torch.no_grad():
         wanted = trained.model.module.network(prompt.input_ids).logits
         torch.testing.assert_close(network(**prompt).logits, wanted)
-    greedy = tokenizer.decode(network.generate(**prompt, max_new_tokens=12)[0, 1:])
+    greedy = tokenizer.decode(
+        network.generate(**prompt, max_new_tokens=12)[0], skip_special_tokens=True
+    )
     assert (
         cli("generate", folder, "The Bexo", "--temperature=0", "--max-tokens=12").out
         == greedy + "\n"

@@ -42,6 +42,7 @@ def test_parts_and_columns(tmp_path, people, parts, columns, learns):
 
 def test_predicts_from_a_checkpoint(tmp_path, people):
     steps = ["trainer.max_steps=40", "trainer.checkpoint_every=10", "model.shuffle=false"]
+    steps += ["model.patience=null"]
     run = make_run(tmp_path, "model=wide_deep", "data.target=buys", *steps, frame=people)
     run.folder.begin(run.config)
     run.execute()
