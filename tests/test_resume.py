@@ -107,7 +107,11 @@ def test_ctrl_c_on_two_processes_then_resume_as_the_same_wandb_run(cli, tmp_path
         "hydra.run.dir=run",
     ]
     process = start(
-        *command, "trainer.max_steps=99999", "trainer.checkpoint_every=9999", cwd=tmp_path
+        *command,
+        "trainer.max_steps=99999",
+        "trainer.compile=false",
+        "trainer.checkpoint_every=9999",
+        cwd=tmp_path,
     )
     while process.poll() is None and not list(tmp_path.glob("run/checkpoints/step-*")):
         time.sleep(0.1)

@@ -175,6 +175,20 @@ def test_news_llama_trains_as_the_hugging_face_trainer_does(tmp_path, compiled):
         assert (found - wanted).norm() < 1e-3 * (wanted - start[name]).norm(), name
 
 
+def test_bfloat16_learns_as_float32_does_and_reloads(tmp_path):
+    runs = [
+        executed(tmp_path / p, *TINY, f"trainer.precision={p}", "trainer.max_steps=20")
+        for p in ("fp32", "bf16")
+    ]
+    full, mixed = (run.folder.result["metrics"]["loss"] for run in runs)
+    assert mixed != full
+    assert mixed == pytest.approx(full, rel=0.03)
+    again = bakeoff.load(tmp_path / "bf16").predict(runs[1].dataset.test.inputs)
+    assert again.prediction.tolist() == pytest.approx(
+        runs[1].folder.predictions().prediction.tolist()
+    )
+
+
 def test_packing_predicts_every_token(tmp_path):
     run = make_run(tmp_path, *TINY)
     blocks, tokenizer = run.model.blocks, run.model.tokenizer

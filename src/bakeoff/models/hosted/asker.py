@@ -30,6 +30,7 @@ SIMPLER: dict[str, dict[str, Any]] = {
     "temperature": {"temperature": None},
 }
 MOST_REJECTED_AT_FIRST = 5
+WHOLE_BATCH = "A batch can't be stopped halfway, and could take"
 
 
 @dataclass
@@ -159,7 +160,7 @@ class Asker:
         if fresh and not batches.left_few(len(fresh)):
             most = total([most_usage(request) for request in fresh.values()])
             amount = Amount(most.tokens, self.replies.price.usd(most, batch=True))
-            self.budget.require_room(amount, "A batch can't be stopped halfway, and could take")
+            self.budget.require_room(amount, WHOLE_BATCH)
             batches.submit(fresh)
             batches.collect(fresh)
             fresh = self._missing(fresh)

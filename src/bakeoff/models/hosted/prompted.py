@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,61 +10,24 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.console import say
-from bakeoff.errors import require, require_choice, require_positive
+from bakeoff.errors import require
 from bakeoff.features.examples import Examples
 from bakeoff.features.prompts import describe, informative_order, table_order
 from bakeoff.models.hosted import answers
-from bakeoff.models.hosted.asker import Asker
+from bakeoff.models.hosted.asker import WHOLE_BATCH, Asker
 from bakeoff.models.hosted.budget import NOTHING, Amount, Budget
 from bakeoff.models.hosted.chats import Chat, Script
 from bakeoff.models.hosted.prices import Price, Usage, listed, total
 from bakeoff.models.hosted.replies import Replies, Reply
 from bakeoff.models.hosted.service import Service
+from bakeoff.models.hosted.settings import Settings
 from bakeoff.models.storage import Stored
 from bakeoff.schema import TABLE_TASKS, Split
 from bakeoff.training.context import FitContext
 
-REPLY_TOKENS, REASONING_TOKENS = 100, 4000
-MOST_CLASSES, MOST_SHOTS, MOST_AT_ONCE = 500, 500, 1000
+MOST_CLASSES = 500
 # A run stops paying once this many replies have come and nearly all are of no use.
 FIRST_REPLIES, HOPELESS_SHARE = 30, 0.9
-
-
-@dataclass(frozen=True)
-class Settings:
-    """conf/model/openai.yaml explains each."""
-
-    name: str
-    shots: int
-    retrieve: bool
-    budget_usd: float
-    budget_tokens: int | None
-    price: dict[str, float | None]
-    batch: bool
-    validate: bool | str
-    question: str | None
-    field_order: str
-    max_characters: int
-    structured: bool
-    reasoning_effort: str | None
-    max_tokens: int | str
-    concurrency: int
-    timeout: float
-
-    def __post_init__(self) -> None:
-        for key in ("retrieve", "batch", "structured"):
-            require_choice(f"model.{key}", getattr(self, key), (True, False))
-        require_choice("model.validate", self.validate, ("auto", True, False))
-        require_choice("model.field_order", self.field_order, ("informative", "table"))
-        require_positive("model", max_characters=self.max_characters, concurrency=self.concurrency)
-        require_positive("model", int, 0, shots=self.shots)
-        require_positive("model", int, "auto", max_tokens=self.max_tokens)
-        require_positive("model", float, timeout=self.timeout)
-        require(self.name, "Name the model: model.name=NAME.")
-        require(self.shots <= MOST_SHOTS, f"model.shots may be at most {MOST_SHOTS}.")
-        require(
-            self.concurrency <= MOST_AT_ONCE, f"model.concurrency may be at most {MOST_AT_ONCE}."
-        )
 
 
 class Prompted(Stored):
@@ -118,18 +80,14 @@ class Prompted(Stored):
     def approve(self, chats: list[Chat], fitting: Amount = NOTHING) -> str:
         """Refuses what would pass the budget. Returns the estimate, as a sentence."""
         count, likely, most = self._asker().estimate(chats)
-        what = (
-            "A batch can't be stopped halfway, and could take"
-            if self.settings["batch"]
-            else "This would take about"
-        )
-        needed = (most if self.settings["batch"] else likely).plus(fitting)
-        self._budget.require_room(
-            needed, "With tuning, this could take" if fitting.tokens else what, self._service.remote
-        )
-        cached = f", and {len(chats) - count:,} more are in the cache or repeats" * (
-            count < len(chats)
-        )
+        needed, what = likely, "This would take about"
+        if self.settings["batch"]:
+            needed, what = most, WHOLE_BATCH
+        if fitting.tokens:
+            needed, what = needed.plus(fitting), "With tuning, this could take"
+        self._budget.require_room(needed, what, self._service.remote)
+        free = len(chats) - count
+        cached = f", and {free:,} more are in the cache or repeats" if free else ""
         return f"{count:,} requests to {self._service.address} will take about {likely}{cached}."
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
@@ -191,10 +149,8 @@ class Prompted(Stored):
 
     def _connect(self, payer: str | None, sends: bool = True) -> None:
         own = Settings(**self.settings)
-        self._service, self._payer = (
-            Service(self.asked, own.timeout, sends),
-            payer or secrets.token_hex(6),
-        )
+        self._service = Service(self.asked, own.timeout, sends)
+        self._payer = payer or secrets.token_hex(6)
         self._service.require_same(self.address)
         self._budget = Budget(own.budget_usd, own.budget_tokens)
         self._made: dict[str, Asker] = {}
@@ -205,32 +161,12 @@ class Prompted(Stored):
 
     def _asker(self) -> Asker:
         if self.asked not in self._made:
-            self._service.model, own = self.asked, self.settings
+            self._service.model, own = self.asked, Settings(**self.settings)
             replies = Replies(self._service, self._price, self._payer)
-            parameters = self._parameters()
-            self._made[self.asked] = Asker(
-                replies, self._budget, parameters, own["batch"], own["concurrency"]
-            )
+            wanted = own.parameters(self.asked, listed(self.priced), self.script)
+            asker = Asker(replies, self._budget, wanted, own.batch, own.concurrency)
+            self._made[self.asked] = asker
         return self._made[self.asked]
-
-    def _parameters(self) -> dict[str, Any]:
-        own, entry = Settings(**self.settings), listed(self.priced)
-        reasons = own.reasoning_effort != "none" and (own.reasoning_effort or entry.get("reasons"))
-        usual = REASONING_TOKENS if reasons else REPLY_TOKENS
-        parameters: dict[str, Any] = {
-            "model": self.asked,
-            "max_completion_tokens": usual if own.max_tokens == "auto" else own.max_tokens,
-        }
-        # An unlisted name may be a deployment of a model that reasons unless it is told not to.
-        if own.reasoning_effort and (reasons or not entry or entry.get("reasons")):
-            parameters["reasoning_effort"] = own.reasoning_effort
-        if not reasons:
-            parameters["temperature"] = 0
-            if classes := len(self.schema.classes):
-                parameters |= {"logprobs": True, "top_logprobs": 5 if classes <= 3 else 20}
-        if own.structured:
-            parameters["response_format"] = self.script.response_format()
-        return parameters
 
     def _chats(self, inputs: pd.DataFrame) -> list[Chat]:
         script, texts = self.script, self.example_texts.tobytes().decode().split("\0")

@@ -26,10 +26,11 @@ def will_compile(context: FitContext, tokens: float, device: str) -> bool:
     return found
 
 
-def compile_blocks(blocks: list[Any], usual_rows: int) -> None:
+def compile_blocks(blocks: list[Any], usual_rows: int, lean: bool) -> None:
+    """`lean` keeps only products for the backward pass. With adapters that would cost a fifth."""
     torch._dynamo.config.suppress_errors = True  # a block that can't be compiled runs as it is
     torch._dynamo.config.optimize_ddp = False  # blocks are small enough to overlap with DDP's sums
-    torch._functorch.config.aggressive_recomputation = True  # keeps products, redoes the rest
+    torch._functorch.config.aggressive_recomputation = lean
     for block in blocks:
         block.forward = _compiled_for_training(block.forward, usual_rows)
 

@@ -1,20 +1,18 @@
 """`llama_qlora` and `llama_lora`: a causal language model, fine-tuned to predict the target."""
 
-import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import peft
-import safetensors.torch
 import torch
 
 from bakeoff.errors import require, require_choice, require_positive, require_share
-from bakeoff.features.prompts import Field, describe, informative_order, table_order
+from bakeoff.features.prompts import describe, informative_order, table_order
 from bakeoff.features.wording import Wording
+from bakeoff.models.llm import adapter_files as files
 from bakeoff.models.llm.adapters import add_adapters
 from bakeoff.models.llm.bases import default_base, fetch_base, load_network, load_tokenizer
 from bakeoff.models.llm.compiling import will_compile
@@ -25,36 +23,17 @@ from bakeoff.models.llm.packing import enable_packing
 from bakeoff.models.llm.prompting import Prompter
 from bakeoff.models.llm.readouts import Classes, Digits, Distribution
 from bakeoff.models.llm.sampling import Sampling, continue_text
-from bakeoff.schema import TABLE_TASKS, Schema, Split
+from bakeoff.schema import TABLE_TASKS, Split
 from bakeoff.training.context import FitContext, TrainerSettings
 from bakeoff.training.devices import Hardware, choose_hardware
 from bakeoff.training.fit import fit
 from bakeoff.training.recipe import Recipe
 
-BLUEPRINT, READOUT, ADAPTER = "llm.json", "readout.safetensors", "adapter"
 TUNED_RATE, TUNED_WIDTH = 5e-4, 576
 DEFAULT_LENGTH = {"cpu": 64, "cuda": 256}
 # Past this many rows, a second epoch takes too long on a CPU without bfloat16.
 FEW_ROWS = 3000
 SAMPLE_ROWS, ANSWER_TOKENS = 2000, 8
-
-
-@dataclass
-class Blueprint:
-    """All that `load` needs to build the same model. `check` and `fit` complete it."""
-
-    base: str
-    quantise: bool
-    readout: str
-    bins: int
-    max_length: Any
-    adapters: dict[str, Any]
-    revision: str | None = None
-    precision: str = "auto"
-    wording: dict[str, Any] = field(default_factory=dict)
-    fields: list[Field] = field(default_factory=list)
-    scale: dict[str, float] = field(default_factory=dict)
-    answer_length: int = 0
 
 
 class FineTunedLM:
@@ -97,7 +76,9 @@ class FineTunedLM:
         self.planner = Planner(micro_batch_size, gradient_checkpointing)
         targets = [target_modules] if isinstance(target_modules, str) else target_modules
         adapters = {"rank": rank, "alpha": alpha, "dropout": dropout, "targets": targets}
-        self.plan = Blueprint(str(base), quantise, readout, bins, max_length, adapters, revision)
+        self.plan = files.Blueprint(
+            str(base), quantise, readout, bins, max_length, adapters, revision
+        )
 
     @property
     def variant(self) -> str:
@@ -203,61 +184,29 @@ class FineTunedLM:
         return continue_text(write, self.tokenizer, start, prompt, longest, Sampling(**sampling))
 
     def save(self, folder: Path) -> None:
-        self._save_readout(folder)
-        self._save_adapter(folder / ADAPTER)
+        files.save_readout(self.plan, self.schema, self.weights, folder)
+        files.save_adapter(self.adapted, self.base, self.weights, folder / files.ADAPTER)
 
     def load(self, folder: Path, trust: bool = False) -> None:
-        stored = json.loads((folder / BLUEPRINT).read_text("utf-8"))
-        self.schema, self.plan = Schema.from_dict(stored.pop("schema")), Blueprint(**stored)
+        self.schema, self.plan = files.load_blueprint(folder)
         self.hardware = choose_hardware(TrainerSettings(precision=self.plan.precision))
         self.base = fetch_base(self.plan.base, self.plan.revision)
         self.tokenizer = load_tokenizer(self.base.folder)
-        self._build(self.hardware)
-        adapters = safetensors.torch.load_file(folder / ADAPTER / "adapter_model.safetensors")
-        wanted = peft.get_peft_model_state_dict(self.adapted, save_embedding_layers=False)
-        require(
-            adapters.keys() == wanted.keys(), f"{folder / ADAPTER} does not fit {self.base.name}."
-        )
-        peft.set_peft_model_state_dict(self.adapted, adapters)
-        self.module.readout.load_state_dict(safetensors.torch.load_file(folder / READOUT))
-        self.module.eval()
+        module = self._build(self.hardware).eval()
+        files.load_weights(self.adapted, module.readout, folder)
 
     def restore(self, checkpoint: Path) -> None:
         self.module.load_weights(checkpoint)
 
     def export(self, folder: Path, merge: bool) -> str:
-        self.weights = self.module.gathered()
-        self._save_readout(folder)
+        weights = self.module.gathered()
+        files.save_readout(self.plan, self.schema, weights, folder)
         load_tokenizer(self.base.folder, as_text=False).save_pretrained(folder)
-        if not merge:
-            self._save_adapter(folder)
-            return "peft.PeftModel"
-        del self.module, self.adapted
-        # Into the weights that training saw, and in float32: anything else shifts the logits.
-        network = load_network(self.base, self.plan.quantise, self.hardware)
-        network = (network.dequantize() if self.plan.quantise else network).to("cpu", torch.float32)
-        adapted = add_adapters(network, **self.plan.adapters)
-        adapted.load_state_dict(self._weights("network.", "base_model.model."), strict=False)
-        adapted.merge_and_unload().save_pretrained(folder)
-        return "transformers.AutoModelForCausalLM"
-
-    def _weights(self, part: str, prefix: str = "") -> dict[str, torch.Tensor]:
-        own = {name: w for name, w in self.weights.items() if name.startswith(part)}
-        return {prefix + name.removeprefix(part): w for name, w in own.items()}
-
-    def _save_readout(self, folder: Path) -> None:
-        stored = asdict(self.plan) | {"schema": self.schema.to_dict()}
-        (folder / BLUEPRINT).write_text(json.dumps(stored, indent=2, ensure_ascii=False), "utf-8")
-        safetensors.torch.save_file(self._weights("readout."), folder / READOUT)
-
-    def _save_adapter(self, folder: Path) -> None:
-        config = self.adapted.peft_config["default"]
-        local = self.base.revision is None
-        config.base_model_name_or_path = str(self.base.folder) if local else self.base.name
-        config.revision = self.base.revision
-        weights = self._weights("network.", "base_model.model.")
-        self.adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
-        (folder / "README.md").unlink(missing_ok=True)  # an empty form
+        if merge:
+            files.save_merged(self.plan, self.base, self.hardware, weights, folder)
+            return "transformers.AutoModelForCausalLM"
+        files.save_adapter(self.adapted, self.base, weights, folder)
+        return "peft.PeftModel"
 
     def _build(self, home: Hardware) -> LanguageModel:
         plan, wording = self.plan, Wording(**self.plan.wording)

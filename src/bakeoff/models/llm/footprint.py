@@ -1,5 +1,6 @@
 """How much memory training takes on one device, worked out from a model's config alone."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,9 +17,9 @@ from bakeoff.training.devices import Hardware
 
 # Four bits, and the scales of double quantisation.
 NF4_BYTES = 0.516
-# On a CPU, an uncompiled block's short-lived tensors leave holes in the heap, even if it is
-# checkpointed. This is their size beside what the block keeps, by whether it has adapters.
-HOLES = {True: 0.7, False: 0.35}
+# On a CPU, a block's short-lived tensors leave holes in the heap, even if it is checkpointed.
+# This is their size beside what the block keeps, by whether it has adapters and is compiled.
+HOLES = {(True, False): 0.7, (True, True): 0.25, (False, False): 0.35, (False, True): 0.1}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Footprint:
     def skeleton(self) -> Any:
         """The network's shape, with no memory behind it."""
         with torch.device("meta"):
-            return AutoModelForCausalLM.from_config(self.config, trust_remote_code=False)
+            # Never the config's own attention, which can name code on the Hub.
+            return AutoModelForCausalLM.from_config(
+                copy.deepcopy(self.config), attn_implementation="eager", trust_remote_code=False
+            )
 
     @cached_property
     def parameters(self) -> int:
@@ -89,8 +93,8 @@ class Footprint:
         text, tokens, size = self._text, rows * self.length, self.hardware.dtype.itemsize
         layers, block = text.num_hidden_layers, self._block_bytes()
         kept = layers * text.hidden_size * size + block if checkpointing else layers * block
-        if self.hardware.device.type == "cpu" and not self.compiled:
-            kept += layers * block * HOLES[self.adapters is not None]
+        if self.hardware.device.type == "cpu":
+            kept += layers * block * HOLES[self.adapters is not None, self.compiled]
         working = 3 * self._inner * size  # one block's gradients, on their way back
         if self.adapters is not None:
             unpacked = 2 * max(self._matrices) * size * self.quantised
@@ -110,7 +114,7 @@ class Footprint:
     def _block_bytes(self) -> float:
         """What a Llama's block keeps of each token for the backward pass."""
         text, size, full = self._text, self.hardware.dtype.itemsize, self.adapters is None
-        width, heads = text.hidden_size, text.num_attention_heads
+        width, heads = text.hidden_size, getattr(text, "num_attention_heads", 1)
         keys = width * (getattr(text, "num_key_value_heads", None) or heads) / heads
         norms = 2 * width * (8 if full else 4)
         # Autocast gives each layer that learns a copy of its input.
@@ -122,8 +126,8 @@ class Footprint:
             attention += size * (
                 width if self.hardware.device.type == "cpu" else 3 * width - 2 * keys
             )
-        if self.compiled:  # it keeps the products, and works the rest out again
-            return norms / (1 + full) + attention + ((1 + full) * width + 2 * self._inner) * size
+        if self.compiled and full:  # it keeps the products, and works the rest out again
+            return norms / 2 + attention + 2 * (width + self._inner) * size
         return norms + copies * width * size + attention + (3 + full) * self._inner * size
 
     def _head_bytes(self, tokens: int) -> float:

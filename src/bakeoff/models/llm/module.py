@@ -48,7 +48,7 @@ class LanguageModel(Learner):
         if plan.checkpointing:
             self.network.activation_checkpointing_enable({"use_reentrant": False})
         if shape.compiled:
-            compile_blocks(blocks, plan.rows)
+            compile_blocks(blocks, plan.rows, lean=shape.adapters is None)
         if shape.shards > 1:
             shard(self, blocks, ["loss", "read", "write"], self.hardware.device.type)
             self._device = self.hardware.device
