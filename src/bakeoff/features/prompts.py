@@ -19,6 +19,7 @@ from bakeoff.schema import Role, Schema, Split
 
 # A column, and for a JSON column one of its keys; None stands for all keys not named elsewhere.
 Field = tuple[str, str | None]
+FIELD_ORDERS = ("informative", "table")
 SAMPLE_ROWS, MOST_KEYS, MOST_RANKED, JUDGED_CHARACTERS = 5000, 30, 20, 300
 
 
@@ -26,6 +27,11 @@ def describe(inputs: pd.DataFrame, schema: Schema, fields: list[Field]) -> list[
     """One line per field: free text as it is, anything else as "name: value"."""
     lines = _lines(inputs, schema, fields)
     return ["\n".join(filter(None, row)) for row in zip(*lines, strict=True)]
+
+
+def ordered_fields(order: str, train: Split, schema: Schema) -> list[Field]:
+    """`order` is one of FIELD_ORDERS."""
+    return informative_order(train, schema) if order == "informative" else table_order(schema)
 
 
 def table_order(schema: Schema) -> list[Field]:

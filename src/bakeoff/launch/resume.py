@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, Job, Plan
 from bakeoff.launch.launchers import choose_launcher, split_launcher
 from bakeoff.launch.overrides import Override
 from bakeoff.launch.plan import SECRET
-from bakeoff.run_folder import SWEEP, RunFolder, step_files
+from bakeoff.run_folder import JOB, SWEEP, RunFolder, step_files
 
 # Where and for how long a run trains may change. What it learns from, and how, may not.
 CHANGEABLE = re.compile(
@@ -93,10 +94,10 @@ def _stored_job(run: RunFolder) -> Job:
     if not (record := run.record()):
         inside = [found.path for found in RunFolder.under(run.path) if found.path != run.path]
         raise UserError(
-            f"{run.path} has no job.json or {SWEEP}, so it can't be resumed."
+            f"{run.path} has no {JOB} or {SWEEP}, so it can't be resumed."
             + f" Name a run in it: {', '.join(map(str, inside[-8:]))}." * bool(inside)
         )
-    with run.reading("job.json"):
+    with run.reading(JOB):
         return _job(record, run.config, run)
 
 
@@ -184,6 +185,7 @@ def _code_named(node: Any, key: str = "") -> Iterator[str]:
         yield str(node)
 
 
+@cache
 def _our_targets() -> set[str]:
     groups = [group for group in files("bakeoff.conf").iterdir() if group.is_dir()]
     texts = [f.read_text("utf-8") for g in groups for f in g.iterdir() if f.name.endswith(".yaml")]

@@ -12,7 +12,7 @@ import pandas as pd
 from bakeoff.console import say
 from bakeoff.errors import require
 from bakeoff.features.examples import Examples
-from bakeoff.features.prompts import describe, informative_order, table_order
+from bakeoff.features.prompts import describe, ordered_fields
 from bakeoff.models.hosted import answers
 from bakeoff.models.hosted.asker import WHOLE_BATCH, Asker
 from bakeoff.models.hosted.budget import NOTHING, Amount, Budget
@@ -55,10 +55,8 @@ class Prompted(Stored):
         )
         self._connect(context.run_id, sends=not context.dry_run)
         self.address, y = self._service.address, self.schema.encode(train.target)
-        start, informative = time.perf_counter(), own.field_order == "informative"
-        self.fields = (
-            informative_order(train, self.schema) if informative else table_order(self.schema)
-        )
+        start = time.perf_counter()
+        self.fields = ordered_fields(own.field_order, train, self.schema)
         self.usual = [float(f"{value:.3g}") for value in np.quantile(y, [0.05, 0.5, 0.95])]
         self.examples = Examples(train, self.schema, own.shots, own.retrieve, context.seed)
         shown = self.examples.rows

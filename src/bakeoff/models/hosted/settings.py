@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.errors import require, require_choice, require_positive
+from bakeoff.features.prompts import FIELD_ORDERS
 from bakeoff.models.hosted.chats import Script
 
 REPLY_TOKENS, REASONING_TOKENS = 100, 4000
@@ -35,7 +36,7 @@ class Settings:
         for key in ("retrieve", "batch", "structured"):
             require_choice(f"model.{key}", getattr(self, key), (True, False))
         require_choice("model.validate", self.validate, ("auto", True, False))
-        require_choice("model.field_order", self.field_order, ("informative", "table"))
+        require_choice("model.field_order", self.field_order, FIELD_ORDERS)
         require_positive("model", max_characters=self.max_characters, concurrency=self.concurrency)
         require_positive("model", int, 0, shots=self.shots)
         require_positive("model", int, "auto", max_tokens=self.max_tokens)

@@ -51,6 +51,15 @@ class Base:
         """A folder's own name, or a Hub name without its owner."""
         return Path(self.name).name
 
+    def context_length(self, setting: Any, usual: int) -> int:
+        """What model.max_length comes to. `auto` is `usual`, if this base reads that much."""
+        length = min(usual, self.longest) if setting == "auto" else setting
+        require(
+            length <= self.longest,
+            f"{self.name} reads at most {self.longest:,} tokens. Lower model.max_length.",
+        )
+        return length
+
 
 def default_base(gpu_gb: float, quantised: bool, shards: int = 1) -> str:
     needed = max(LARGE_NEEDS_GB[quantised] / shards, LARGE_NEEDS_GB[True])

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 
 from bakeoff.errors import require, require_choice, require_positive, require_share
-from bakeoff.features.prompts import describe, informative_order, table_order
+from bakeoff.features.prompts import FIELD_ORDERS, describe, ordered_fields, table_order
 from bakeoff.features.wording import Wording
 from bakeoff.models.llm import adapter_files as files
 from bakeoff.models.llm.adapters import add_adapters
@@ -63,7 +63,7 @@ class FineTunedLM:
         **recipe: Any,
     ) -> None:
         require_choice("model.readout", readout, ("distribution", "digits"))
-        require_choice("model.field_order", field_order, ("informative", "table"))
+        require_choice("model.field_order", field_order, FIELD_ORDERS)
         require_choice("model.quantise", quantise, (True, False))
         require_positive("model", bins=bins, rank=rank)
         require_positive("model", float, alpha=alpha)
@@ -102,12 +102,7 @@ class FineTunedLM:
         self.base = fetch_base(plan.base, plan.revision, weights=False)
         wording = Wording.of(self.schema, self.question)
         plan.base, plan.revision, plan.wording = self.base.name, self.base.revision, asdict(wording)
-        if plan.max_length == "auto":
-            plan.max_length = min(DEFAULT_LENGTH[device.type], self.base.longest)
-        require(
-            plan.max_length <= self.base.longest,
-            f"{plan.base} reads at most {self.base.longest:,} tokens. Lower model.max_length.",
-        )
+        plan.max_length = self.base.context_length(plan.max_length, DEFAULT_LENGTH[device.type])
         context.notes.append(f"base {plan.base} on {device.type}, {plan.max_length} tokens a row")
 
     def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
@@ -141,8 +136,7 @@ class FineTunedLM:
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         plan, schema, y = self.plan, self.schema, self.schema.encode(train.target)
-        informative = self.field_order == "informative"
-        plan.fields = informative_order(train, schema) if informative else table_order(schema)
+        plan.fields = ordered_fields(self.field_order, train, schema)
         answers = None
         if plan.readout == "digits":
             digits = Digits(self.tokenizer, Wording(**plan.wording).answer, 0)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import require
 from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
 from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import require_room_to_read
@@ -33,12 +32,7 @@ class PretrainedLM(TextModel):
     def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         self.trains |= bool(context.trainer.max_steps or context.trainer.max_epochs)
         self.base = base = fetch_base(self.name, self.revision, weights=False)
-        if self.max_length == "auto":
-            self.max_length = min(base.longest, USUAL_LENGTH)
-        require(
-            self.max_length <= base.longest,
-            f"{base.name} reads at most {base.longest:,} tokens. Lower model.max_length.",
-        )
+        self.max_length = base.context_length(self.max_length, USUAL_LENGTH)
         self.config = base.config
         self.use_tokenizer(load_tokenizer(base.folder))
         if self.trains:
