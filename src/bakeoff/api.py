@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from bakeoff.launch.job import Plan
     from bakeoff.launch.overrides import Override
-    from bakeoff.predictor import Predictor
+    from bakeoff.predictors.base import Predictor
     from bakeoff.reporting.leaderboard import Leaderboard
 
     Rows: TypeAlias = pd.DataFrame | ArrayLike | str | Path

@@ -1,8 +1,10 @@
-"""Keeps a library from importing an optional package that we have no use for."""
+"""Importing with care: not what we have no use for, nor what a stored file merely names."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 
 @contextmanager
@@ -14,3 +16,18 @@ def hiding(package: str) -> Iterator[None]:
     finally:
         if sys.modules[package] is None:
             del sys.modules[package]
+
+
+def own_class(name: str) -> type | None:
+    """The class of this full name, if it is defined among bakeoff's models or features."""
+    module, _, leaf = name.rpartition(".")
+    if not re.fullmatch(r"bakeoff\.(models|features)(\.[a-z]\w*)+", module):
+        return None
+    try:
+        found = getattr(import_module(module), leaf, None)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise
+        return None
+    # A module's attributes include all that it imports.
+    return found if isinstance(found, type) and found.__module__ == module else None

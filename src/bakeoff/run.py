@@ -18,6 +18,8 @@ from bakeoff.schema import Dataset, Split, Task
 from bakeoff.training import team
 from bakeoff.training.context import FitContext, TrainerSettings
 
+OWN_FILES = ("table", "lists", "ratings")
+
 
 @dataclass
 class Run:
@@ -68,7 +70,7 @@ class Run:
     def source(self) -> str:
         """The user's file's name, or else the data config's."""
         path = self.config["data"].get("path")
-        is_own = self.data_name == "table" or (path and self.dataset.schema.task is Task.LANGUAGE)
+        is_own = path and (self.data_name in OWN_FILES or self.dataset.schema.task is Task.LANGUAGE)
         first = path[0] if isinstance(path, list) else path
         return Path(str(first)).absolute().name.strip("<>") if is_own else self.data_name
 
@@ -102,8 +104,8 @@ class Run:
 
         if evaluator.scoring.lacks_probabilities(predicted):
             evaluator.drop_probabilities()
-        test_rows = evaluator.rows(test, predicted)
-        val_rows = evaluator.rows(val, val_predicted) if validates else test_rows[:0]
+        test_rows = evaluator.scoring.rows(test, predicted)
+        val_rows = evaluator.scoring.rows(val, val_predicted) if validates else test_rows[:0]
         result = {
             "model": self.identity.name,
             "label": self.label,

@@ -182,11 +182,10 @@ class RunFolder:
 
     def check_whole(self) -> None:
         """Raises unless all that a leaderboard reads can be read."""
-        expected = self.result["rows"]["test"]
         with self.reading(PREDICTIONS):
+            rows = self.predictions()[["row", "unit", "truth", *self.schema.outputs]]
             require(
-                self.config
-                and len(self.predictions()[["unit", "truth", *self.schema.outputs]]) == expected,
+                self.config and rows["row"].nunique() == self.result["rows"]["test"],
                 f"{self.path / PREDICTIONS} does not match its {RESULT}.",
             )
 

@@ -15,11 +15,15 @@ class Task(StrEnum):
     BINARY = "binary"
     MULTICLASS = "multiclass"
     LANGUAGE = "language"
+    RANKING = "ranking"
+    RECOMMENDING = "recommending"
 
 
 TABLE_TASKS = (Task.REGRESSION, Task.BINARY, Task.MULTICLASS)
 # A corpus's one column.
 TEXT = "text"
+# Ranking inputs: which list a row is in and, where the data has them, its two texts.
+QUERY_ID, QUERY, DOCUMENT = "query_id", "query", "document"
 
 
 class Role(StrEnum):
@@ -58,6 +62,8 @@ class Schema:
     prediction_columns: dict[str, Role] = field(default_factory=dict)
     missing: dict[str, list[str]] = field(default_factory=dict)
     spelling: Spelling = Spelling()
+    # Plain values that only this task needs, such as how a ranking is graded.
+    settings: dict[str, Any] = field(default_factory=dict)
 
     def names(self, *roles: Role) -> list[str]:
         return [name for name, role in self.columns.items() if role in roles]
@@ -127,6 +133,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     hit_absolute: list[float] | None = None
     synthetic: bool = False
+    # What the data is and its splits' sizes, if the summary of a table would not suit it.
+    description: list[str] = field(default_factory=list)
 
     @property
     def digests(self) -> list[str]:

@@ -27,7 +27,10 @@ PUBLISHED = {
 def scores(run):
     dataset = run.dataset
     run.model.fit(dataset.train, dataset.val, run.context)
-    rows = [run.evaluator.rows(s, run.model.predict(s.inputs)) for s in (dataset.test, dataset.val)]
+    rows = [
+        run.evaluator.scoring.rows(s, run.model.predict(s.inputs))
+        for s in (dataset.test, dataset.val)
+    ]
     return run.evaluator.score(*rows)
 
 

@@ -13,6 +13,12 @@ from bakeoff.errors import UserError
 MODELS = sorted(path.stem for path in (ROOT / "conf" / "model").glob("*.yaml"))
 LANGUAGE = [name for name in MODELS if re.match("tiny_llama|news_llama|pretrained_lm", name)]
 assert LANGUAGE
+# These name their own built-in data, and face the same checks in their task's folder.
+OTHER_TASKS = [
+    name
+    for name in MODELS
+    if re.search("demo_(lists|ratings)", (ROOT / "conf" / "model" / f"{name}.yaml").read_text())
+]
 TARGETS = {"regression": "price", "binary": "returned", "multiclass": "shelf"}
 # These need not learn. The API models are asked of a mock.
 FLOORS = ("random", "constant", "openai", "openai_rag", "openai_finetune")
@@ -44,7 +50,7 @@ def small(name, base):
 
 
 @pytest.mark.parametrize("task", TARGETS)
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in LANGUAGE])
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in LANGUAGE + OTHER_TASKS])
 def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, request):
     if name.startswith("openai"):
         request.getfixturevalue("api")

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 from bakeoff.schema import Schema, Task
 from bakeoff.tasks import classification, regression
-from bakeoff.tasks.scoring import Scoring
+from bakeoff.tasks.choice import scoring_for
 
 OURS = regression.metrics(True, None) | classification.metrics()
 
@@ -58,7 +58,7 @@ def test_hit_bands():
 
 @pytest.mark.parametrize(("nonnegative", "first"), [(True, 0), (False, -3)])
 def test_clipping_and_rmsle_go_with_a_nonnegative_target(nonnegative, first):
-    scoring = Scoring(Schema(Task.REGRESSION, "y", {}, [7.0], nonnegative=nonnegative))
+    scoring = scoring_for(Schema(Task.REGRESSION, "y", {}, [7.0], nonnegative=nonnegative))
     outputs, failed = scoring.complete(np.array([-3, np.nan, np.inf, 2]))
     assert (outputs.tolist(), failed.tolist()) == ([first, 7, 7, 2], [False, True, True, False])
     assert ("rmsle" in scoring.metrics) == nonnegative

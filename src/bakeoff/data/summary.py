@@ -13,6 +13,9 @@ def summarise(name: str, dataset: Dataset, in_full: bool = False) -> str:
         return ", ".join(names[: len(names) - more]) + f" and {more:,} more" * bool(more)
 
     schema, heading = dataset.schema, f"Data: {name}{' (synthetic)' * dataset.synthetic}"
+    if dataset.description:
+        kind, *lines = dataset.description
+        return "\n  ".join([f"{heading}, {kind}", *lines, *dataset.notes])
     if schema.task is Task.LANGUAGE:
         splits = {"train": dataset.train, "validation": dataset.val, "test": dataset.test}
         sizes = [f"{len(s):,} {key} ({s.target.sum() / 1e6:,.2f} MB)" for key, s in splits.items()]

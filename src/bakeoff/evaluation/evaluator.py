@@ -13,14 +13,12 @@ from bakeoff.console import log
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval
 from bakeoff.evaluation.trackers import Tracker
-from bakeoff.schema import Dataset, Role, Split, Task
+from bakeoff.schema import Dataset, Task
 from bakeoff.tasks import charts
+from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.classification import NEED_PROBABILITIES
-from bakeoff.tasks.regression import BANDS, hit_bands
-from bakeoff.tasks.scoring import Scoring
 
 CURVE_POINTS = 200
-WORST_MISSES = 10
 
 
 class Validation(NamedTuple):
@@ -31,22 +29,21 @@ class Validation(NamedTuple):
 class Evaluator(Callback):
     def __init__(self, dataset: Dataset, metric: str | None, tracker: Tracker) -> None:
         self.dataset, self.tracker = dataset, tracker
-        self.scoring = Scoring(dataset.schema, dataset.hit_absolute)
+        self.scoring = scoring_for(dataset.schema, dataset.hit_absolute)
         self.metric = self.scoring.headline(metric)
         self.curves: dict[str, dict[int, float]] = defaultdict(dict)
-        self._val_truth = dataset.schema.encode(dataset.val.target)
+        self._val_arrays = self.scoring.validator(dataset.val)
         self._steps: list[tuple[float, float]] = []
 
     def validate(self, outputs: np.ndarray) -> Validation:
-        """Judges values or class probabilities for the validation rows."""
-        outputs, _ = self.scoring.complete(outputs)
-        metric = self.scoring.metrics[self.metric]
-        value = metric.compute(self._val_truth, outputs).value
+        """Judges values, scores or class probabilities for the validation rows."""
+        arrays, metric = self._val_arrays(outputs), self.scoring.metrics[self.metric]
+        value = metric.compute(*arrays).value
         loss = metric.sign * np.nan_to_num(value)
         if self.dataset.schema.classes:
             # On few rows accuracy and AUC move in jumps, and would stop a model that has barely
             # started. Log loss steadies them, and counts for less as the rows grow.
-            steady = self.scoring.metrics["log_loss"].compute(self._val_truth, outputs).value
+            steady = self.scoring.metrics["log_loss"].compute(*arrays).value
             loss += steady / np.sqrt(len(outputs))
         return Validation(value, float(loss))
 
@@ -77,7 +74,7 @@ class Evaluator(Callback):
         self.latest = self.validate(outputs)
         values = {f"val/{self.metric}": self.latest.value}
         if self.dataset.schema.task is Task.LANGUAGE:  # to set beside the training loss
-            values["val/loss"] = self.scoring.metrics["loss"].compute(self._val_truth, outputs)[0]
+            values["val/loss"] = self.scoring.metrics["loss"].compute(*self._val_arrays(outputs))[0]
         self.log_curve(module.step, values)
 
     def drop_probabilities(self) -> None:
@@ -86,14 +83,8 @@ class Evaluator(Callback):
             del self.scoring.metrics[name]
         self.metric = self.metric if self.metric in self.scoring.metrics else "accuracy"
 
-    def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
-        """A model's predictions beside the truth, as the run folder stores them."""
-        known = {"row": split.target.index, "unit": split.units, "truth": split.target.array}
-        finished = self.scoring.finish(predicted, split.inputs.index).reset_index(drop=True)
-        return pd.concat([pd.DataFrame(known), finished], axis=1)
-
     def score(self, test: pd.DataFrame, val: pd.DataFrame) -> dict[str, Any]:
-        """The final scores, from `rows`, as result.json has them."""
+        """The final scores, from `scoring.rows`, as result.json has them."""
         metrics, intervals = self._measure(test)
         require(
             self.metric in metrics,
@@ -105,12 +96,9 @@ class Evaluator(Callback):
             "intervals": intervals,
             "val_metrics": self._measure(val)[0] if len(val) else {},
             "fallback_rows": int(test.fallback.sum()),
-            "worst_misses": self._worst_misses(test),
+            "worst_misses": self.scoring.worst(test, self.dataset.test, self.metric),
+            **self.scoring.extras(test),
         }
-        truth, outputs = self.scoring.arrays(test)
-        if self.dataset.schema.task is Task.REGRESSION:
-            bands = hit_bands(truth, outputs, self.dataset.hit_absolute)
-            scores["hit_bands"] = {name: float(np.mean(bands == i)) for i, name in enumerate(BANDS)}
         if (overlap := self.dataset.overlap).any():
             fresh = self._measure(test[~overlap])[0] if not overlap.all() else {}
             scores["overlap"] = {"rows": int(overlap.sum()), "metrics_without": fresh}
@@ -119,7 +107,7 @@ class Evaluator(Callback):
     def draw(
         self, test: pd.DataFrame, title: str, importance: Mapping[str, float], folder: Path
     ) -> dict[str, Path]:
-        figures = {"predictions": charts.task_chart(self.scoring, test, title)}
+        figures = {"predictions": self.scoring.chart(test, title)}
         if self.curves:
             figures["curves"] = charts.curves_chart(self.curves)
         if importance:
@@ -143,33 +131,15 @@ class Evaluator(Callback):
         summary |= {key: result[key] for key in ("label", "fingerprint", "fallback_rows")}
         table = test.drop(columns=["unit", "fallback"])
         if self.tracker.log_inputs:
-            inputs = self.dataset.test.inputs.astype(str).reset_index(drop=True)
-            table = table.join(inputs, rsuffix=" (input)")
+            inputs = self.dataset.test.inputs.astype(str)
+            table = table.join(inputs, on="row", rsuffix=" (input)")
         self.tracker.results(summary, drawn, table)
 
     def _measure(self, rows: pd.DataFrame) -> tuple[dict[str, float], dict[str, list[float]]]:
-        values, intervals, arrays = {}, {}, self.scoring.arrays(rows)
+        values, intervals = {}, {}
+        arrays, units = self.scoring.arrays(rows), self.scoring.units(rows)
         for name, metric in self.scoring.metrics.items():
             if np.isfinite((estimate := metric.compute(*arrays)).value):
                 values[name] = estimate.value
-                intervals[name] = list(interval(estimate, metric, rows.unit.to_numpy()))
+                intervals[name] = list(interval(estimate, metric, units))
         return values, intervals
-
-    def _worst_misses(self, test: pd.DataFrame) -> list[dict[str, Any]]:
-        schema = self.dataset.schema
-        truth, outputs = self.scoring.arrays(test)
-        if schema.classes:
-            miss = outputs.max(1) - outputs[np.arange(len(truth)), truth]
-        elif schema.task is Task.LANGUAGE:
-            miss = outputs[:, 0]
-        else:
-            miss = np.abs(outputs - truth)
-        worst = np.argsort(-miss, kind="stable")[: min(WORST_MISSES, np.count_nonzero(miss))]
-        shown = schema.names(Role.TEXT)[:1]
-        inputs = self.dataset.test.inputs.iloc[worst][shown or list(schema.columns)[:5]]
-        excerpts = [
-            ", ".join(cell if shown else f"{name}: {cell}" for name, cell in row.items())
-            for _, row in inputs.iterrows()
-        ]
-        misses = test.iloc[worst][["row", "truth", "prediction"]]
-        return misses.assign(input=[" ".join(e.split())[:80] for e in excerpts]).to_dict("records")

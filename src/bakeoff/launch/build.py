@@ -8,26 +8,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.errors import UserError, distrust, require
+from bakeoff.imports import own_class
 from bakeoff.run_folder import RunFolder
 
 if TYPE_CHECKING:
-    from bakeoff.predictor import Predictor
+    from bakeoff.predictors.base import Predictor
 
-OUR_MODELS = {
-    "bakeoff.models.classical.lightgbm_model.LightGBM",
-    "bakeoff.models.classical.naive.Column",
-    "bakeoff.models.classical.naive.Constant",
-    "bakeoff.models.classical.naive.Random",
-    "bakeoff.models.classical.sklearn_model.SklearnModel",
-    "bakeoff.models.classical.xgboost_model.XGBoost",
-    "bakeoff.models.hosted.prompted.Prompted",
-    "bakeoff.models.hosted.tuned.Tuned",
-    "bakeoff.models.llm.finetune.FineTunedLM",
-    "bakeoff.models.llm.pretrained.PretrainedLM",
-    "bakeoff.models.llm.scratch.ScratchLlama",
-    "bakeoff.models.neural.linear_gd.LinearGD",
-    "bakeoff.models.neural.wide_deep.WideDeep",
-}
+PREDICTORS = {"ranking": "lists:ListPredictor", "recommending": "ratings:Recommender"}
 
 
 def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
@@ -73,14 +60,13 @@ def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
 def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "Predictor":
     run = RunFolder(folder)
     name = run.result["model_class"]
-    from bakeoff.predictor import Predictor
-
-    require(trust or name in OUR_MODELS, distrust(run.path, name))
+    ours = own_class(name)
+    require(trust or ours, distrust(run.path, name))
     if trust:
         _look_in_working_folder()
     with run.reading("model"):
-        if name in OUR_MODELS:
-            model = object.__new__(resolve_name(name))
+        if ours:
+            model: Any = object.__new__(ours)
             model.load(run.model, trust)
         else:
             config = run.config["model"]
@@ -98,7 +84,8 @@ def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "
                 stem in saved, f"{run.path} has no checkpoint {stem!r}, only {', '.join(saved)}."
             )
             model.restore(saved[stem])
-    return Predictor(run, model)
+    kind = PREDICTORS.get(run.schema.task, "table:TablePredictor")
+    return resolve_name(f"bakeoff.predictors.{kind}")(run, model)
 
 
 def _look_in_working_folder() -> None:

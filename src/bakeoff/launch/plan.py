@@ -24,7 +24,12 @@ BY_COLUMN = ("data.roles", "data.missing")
 SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 MOST_JOBS = 2000
 # With data.path, a task's built-in data gives way to the user's own.
-OWN_DATA = {"demo": "table", "demo_corpus": "corpus"}
+OWN_DATA = {
+    "demo": "table",
+    "demo_corpus": "corpus",
+    "demo_lists": "lists",
+    "demo_ratings": "ratings",
+}
 
 
 @dataclass(frozen=True)

@@ -173,7 +173,7 @@ def _load(job: Job) -> "Dataset":
 
 def _datasets(jobs: list[Job]) -> list["Dataset"]:
     from bakeoff.data.summary import summarise
-    from bakeoff.tasks.scoring import Scoring
+    from bakeoff.tasks.choice import scoring_for
 
     warm_up()
     loaded: dict[str, Dataset] = {}
@@ -186,5 +186,5 @@ def _datasets(jobs: list[Job]) -> list["Dataset"]:
             if summary not in summaries:
                 summaries.add(summary)
                 say(summary)
-        Scoring(loaded[key].schema).headline(job.config["metric"])
+        scoring_for(loaded[key].schema).headline(job.config["metric"])
     return [loaded[key] for key in keys]

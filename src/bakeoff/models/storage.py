@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.errors import distrust, examples, require
-from bakeoff.imports import hiding
+from bakeoff.imports import hiding, own_class
 from bakeoff.schema import Schema
 
 # skops walks all of sklearn, whose array support would load torch.
@@ -13,18 +13,8 @@ with hiding("torch"):
     import skops.io
 
 STATE = "state.skops"
+# Beside skops' own list and our own classes.
 TRUSTED = {
-    "bakeoff.features.attributes.Attributes",
-    "bakeoff.features.examples.Examples",
-    "bakeoff.features.feature_columns.FeatureColumns",
-    "bakeoff.features.ngrams.WordNgrams",
-    "bakeoff.features.products.ProductFacts",
-    "bakeoff.features.scales.TargetScale",
-    "bakeoff.features.standardised.Scaler",
-    "bakeoff.features.standardised.Standardised",
-    "bakeoff.features.standardised.WordsAndColumns",
-    "bakeoff.features.text_score.TextScore",
-    "bakeoff.features.word2vec.MeanWord2Vec",
     "numpy.dtype",
     "scipy.sparse._csr.csr_matrix",
     "sklearn.calibration._CalibratedClassifier",
@@ -44,7 +34,7 @@ class Stored:
 
     def load(self, folder: Path, trust: bool = False) -> None:
         types = skops.io.get_untrusted_types(file=folder / STATE)
-        foreign = sorted(set(types) - TRUSTED)
+        foreign = sorted(name for name in set(types) - TRUSTED if not own_class(name))
         require(trust or not foreign, distrust(folder.parent, examples(foreign)))
         state = skops.io.load(folder / STATE, trusted=types)
         vars(self).update(state, schema=Schema.from_dict(json.loads(state["schema"])))

@@ -11,6 +11,7 @@ import numpy as np
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval, paired_margins
 from bakeoff.run_folder import RunFolder
+from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.classification import NEED_PROBABILITIES
 from bakeoff.tasks.language import PER_TOKEN
 from bakeoff.tasks.metric import Estimate, average
@@ -69,7 +70,7 @@ class Contest:
 
 def contests_of(runs: list[RunFolder], metric: str | None) -> list[Contest]:
     """One; or, if some runs lack the probabilities that its metric needs, one for all beside it."""
-    scoring = Scoring(runs[0].schema, runs[0].result["hit_absolute"])
+    scoring = scoring_for(runs[0].schema, runs[0].result["hit_absolute"])
     able = [run for run in runs if not run.lacks_probabilities]
     usual = Counter(run.result["metric"] for run in able or runs).most_common(1)[0][0]
     metric = scoring.headline(metric or usual)
@@ -100,9 +101,9 @@ def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     for entry in chosen:
         tests = [run.predictions() for run in entry.runs]
         estimates.append(average([scoring.estimate(metric, rows) for rows in tests]))
-        groupings.append(tests[0].unit)
+        groupings.append(scoring.units(tests[0]))
     # Should the runs disagree on which rows belong together, the warier view holds.
-    units = min(groupings, key=lambda unit: unit.nunique()).to_numpy()
+    units = min(groupings, key=lambda unit: len(np.unique(unit)))
     require(
         all(np.isfinite(estimate.value) for estimate in estimates),
         f"{metric} is undefined on the test rows of {runs[0].path}. Choose another metric.",

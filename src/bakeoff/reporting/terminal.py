@@ -41,7 +41,7 @@ def headline(result: Mapping[str, Any]) -> str:
 def summary(run: RunFolder) -> str:
     result, cost, details = run.result, run.result["cost"], run.result["details"]
     parts = [
-        f"\n{result['label']} on {result['rows']['test']:,} test {wording.row_word(result)} of "
+        f"\n{result['label']} on {wording.tested(result)} of "
         f"{result['source']}{' (synthetic)' * result['synthetic']}",
         _table(*wording.scores(result)),
         *wording.caveats({result["label"]: result}, result["metric"]),

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from bakeoff.reporting.standings import Contest, Standing
-from bakeoff.schema import Task
+from bakeoff.tasks.choice import scoring_class
+from bakeoff.tasks.scoring import Words
 
 # A header and rows.
 Grid = tuple[list[str], list[list[str]]]
 FEW_ROWS = 20
-FALLBACKS = {Task.REGRESSION: "the median", Task.LANGUAGE: "8 bits a byte"}
 
 
 def figure(value: float, like: float | None = None) -> str:
@@ -53,15 +53,24 @@ def machine(hardware: Mapping[str, Any]) -> str:
     return f"{cores} core{'s' * (cores > 1)} of {hardware['cpu']}{split}"
 
 
-def row_word(result: Mapping[str, Any]) -> str:
-    return "documents" if result["task"] == Task.LANGUAGE else "rows"
+def words(result: Mapping[str, Any]) -> Words:
+    return scoring_class(result["task"]).words
+
+
+def test_size(result: Mapping[str, Any]) -> int:
+    return result.get("units", result["rows"]["test"])
+
+
+def tested(result: Mapping[str, Any], count: int | None = None) -> str:
+    """Such as "200 test queries"."""
+    return f"{count or test_size(result):,} test {words(result).units}"
 
 
 def title(contest: Contest) -> str:
     facts = contest.facts
     return (
         f"{facts['schema']['target']} in {facts['source']}{' (synthetic)' * facts['synthetic']}: "
-        f"{facts['rows']['test']:,} test {row_word(facts)} [{facts['fingerprint'][:6]}], "
+        f"{tested(facts)} [{facts['fingerprint'][:6]}], "
         f"{contest.metric} ({'higher' if contest.higher_is_better else 'lower'} is better)"
     )
 
@@ -86,7 +95,7 @@ def table(contest: Contest) -> Grid:
                 memory(entry.runs[0].result["cost"]),
             ]
         )
-    return [*header, "fit", "cost", f"1k {row_word(contest.facts)}", "cost", "memory"], rows
+    return [*header, "fit", "cost", f"1k {words(contest.facts).rows}", "cost", "memory"], rows
 
 
 def passed_over(contest: Contest) -> Grid:
@@ -137,11 +146,11 @@ def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
     found, fresh = [], defaultdict(list)
     for name, result in results.items():
         if failed := result["fallback_rows"]:
-            got = FALLBACKS.get(result["task"], "the class shares")
+            got = words(result).fallback
             whys = ", ".join(
                 f"{n:,} {why}" for why, n in result["details"].get("unusable", {}).items()
             )
-            rows = f"{failed:,} test {row_word(result)}"
+            rows = f"{failed:,} test {words(result).rows}"
             found.append(f"{name}: {rows} had no answer{f' ({whys})' * bool(whys)} and got {got}.")
         if result["schema"]["classes"] and "log_loss" not in result["metrics"]:
             found.append(
@@ -150,8 +159,10 @@ def caveats(results: Mapping[str, Mapping[str, Any]], metric: str) -> list[str]:
         if overlap := result.get("overlap"):
             without = figure(overlap["metrics_without"].get(metric, math.nan))
             fresh[overlap["rows"]].append(f"{name} {without}")
-    if (count := result["rows"]["test"]) < FEW_ROWS:
-        found.append(f"With only {count} test {row_word(result)}, every interval is rough.")
+    if terms := result.get("terms"):
+        found.append(terms)
+    if test_size(result) < FEW_ROWS:
+        found.append(f"With only {tested(result)}, every interval is rough.")
     return found + [
         f"Without the {rows:,} test rows seen in training, {metric} is: {', '.join(scores)}."
         for rows, scores in fresh.items()
@@ -167,10 +178,10 @@ def _rows_to_settle(standing: Standing, contest: Contest) -> str:
     if standing.behind <= standing.margin / 10:
         return ""
     # Doubled for a four in five chance of showing it, not an even one.
-    rows = 2 * contest.facts["rows"]["test"] * (standing.margin / standing.behind) ** 2
+    rows = 2 * test_size(contest.facts) * (standing.margin / standing.behind) ** 2
     step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
     needed = math.ceil(rows / step) * step
-    amount = f"{needed:,} test {row_word(contest.facts)}"
+    amount = tested(contest.facts, needed)
     return f" Showing a gap like {standing.entry.name}'s takes about {amount}."
 
 
@@ -180,9 +191,7 @@ def misses(result: Mapping[str, Any], most: int) -> Grid:
 
     keys = ("input", "row", "truth", "prediction")
     rows = [[cell(miss[key]) for key in keys] for miss in result["worst_misses"][:most]]
-    if result["task"] == Task.LANGUAGE:
-        return ["hardest documents", "number", "bytes", "bits per byte"], rows
-    return ["worst misses", *keys[1:]], rows
+    return list(words(result).misses), rows
 
 
 def samples(result: Mapping[str, Any]) -> list[str]:

@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bakeoff.schema import Task
-from bakeoff.tasks.regression import RELATIVE_LIMITS, hit_bands
+from bakeoff.tasks.regression import RELATIVE_LIMITS, RegressionScoring, hit_bands
 from bakeoff.tasks.scoring import Scoring
 
 # Users' names are shown as typed: "$" must not start a formula.
@@ -21,22 +20,34 @@ BLUE = "#2b6cb0"
 MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
 
 
-def task_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
+def titled(title: str, wide: bool = False) -> Figure:
+    figure = Figure((12, 4) if wide else (6, 5.4), layout="constrained")
+    figure.suptitle(title)
+    return figure
+
+
+def class_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
     truth, outputs = scoring.arrays(rows)
     classes = [str(name)[:20] for name in scoring.schema.classes]
-    figure = Figure((12, 4) if "roc_auc" in scoring.metrics else (6, 5.4), layout="constrained")
-    figure.suptitle(title)
-    if classes and "roc_auc" not in scoring.metrics:
-        _confusion(figure.subplots(), truth, outputs.argmax(1), classes)
-    elif classes:
-        confusion, roc, calibration = figure.subplots(1, 3)
-        _confusion(confusion, truth, outputs.argmax(1), classes)
-        _roc(roc, truth, outputs, classes)
-        _calibration(calibration, truth, outputs, classes)
-    elif scoring.schema.task is Task.LANGUAGE:
-        _bits_against_length(figure.subplots(), truth, outputs[:, 0])
-    else:
-        _truth_against_guess(figure.subplots(), truth, outputs, scoring)
+    figure = titled(title, wide="roc_auc" in scoring.metrics)
+    confusion, *others = figure.subplots(
+        1, 3 if "roc_auc" in scoring.metrics else 1, squeeze=False
+    )[0]
+    _confusion(confusion, truth, outputs.argmax(1), classes)
+    for draw, axes in zip((_roc, _calibration), others, strict=False):
+        draw(axes, truth, outputs, classes)
+    return figure
+
+
+def language_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
+    figure, (sizes, outputs) = titled(title), scoring.arrays(rows)
+    _bits_against_length(figure.subplots(), sizes, outputs[:, 0])
+    return figure
+
+
+def regression_chart(scoring: RegressionScoring, rows: pd.DataFrame, title: str) -> Figure:
+    figure, (truth, guess) = titled(title), scoring.arrays(rows)
+    _truth_against_guess(figure.subplots(), truth, guess, scoring)
     return figure
 
 
@@ -60,7 +71,7 @@ def importance_chart(importance: Mapping[str, float]) -> Figure:
 
 
 def _truth_against_guess(
-    axes: Axes, truth: np.ndarray, guess: np.ndarray, scoring: Scoring
+    axes: Axes, truth: np.ndarray, guess: np.ndarray, scoring: RegressionScoring
 ) -> None:
     bands = hit_bands(truth, guess, scoring.hit_absolute)
     amounts = [f" or {amount:g}" for amount in scoring.hit_absolute or ()] or ["", ""]

@@ -2,12 +2,45 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bakeoff.schema import Schema, Task
 from bakeoff.tasks.metric import Estimate, Metric, average, mean_of
+from bakeoff.tasks.scoring import Scoring, Words
 
 NEED_PROBABILITIES = ("roc_auc", "pr_auc", "log_loss")
+
+
+class ClassScoring(Scoring):
+    words = Words(fallback="the class shares")
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.metrics = metrics()
+        self.usual_metric = "roc_auc" if schema.task is Task.BINARY else "accuracy"
+
+    def lacks_probabilities(self, predicted: pd.DataFrame) -> bool:
+        return set(getattr(predicted, "columns", ())) - {"fallback"} == {"prediction"}
+
+    def finish(self, predicted: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+        if self.lacks_probabilities(predicted):
+            wanted = self.schema.outputs
+            at = pd.Index(self.schema.classes, object).get_indexer(predicted.prediction)[:, None]
+            certain = np.where(at < 0, np.nan, at == np.arange(len(wanted)))
+            predicted = predicted.assign(**dict(zip(wanted, certain.T, strict=True)))
+        return super().finish(predicted, index)
+
+    def miss(self, rows: pd.DataFrame) -> np.ndarray:
+        truth, outputs = self.arrays(rows)
+        return outputs.max(1) - outputs[np.arange(len(truth)), truth]
+
+    def chart(self, rows: pd.DataFrame, title: str) -> Any:
+        from bakeoff.tasks import charts
+
+        return charts.class_chart(self, rows, title)
 
 
 def metrics() -> dict[str, Metric]:

@@ -18,8 +18,8 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    # Takes the encoded truth and the outputs: values, or (rows, classes) probabilities.
-    compute: Callable[[np.ndarray, np.ndarray], Estimate]
+    # Takes its task's `Scoring.arrays`: for a table, the encoded truth and the outputs.
+    compute: Callable[..., Estimate]
     higher_is_better: bool = False
     is_share: bool = False
 
@@ -32,6 +32,13 @@ class Metric:
 def mean_of(per_row: np.ndarray) -> Estimate:
     mean = float(per_row.mean())
     return Estimate(mean, (per_row - mean) / len(per_row))
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> Estimate:
+    """Of the two sums. NaN if there is nothing below."""
+    total = below.sum() or np.nan
+    value = float(above.sum() / total)
+    return Estimate(value, (above - value * below) / total)
 
 
 def average(estimates: list[Estimate]) -> Estimate:

@@ -1,13 +1,43 @@
 """Metrics for predicting a quantity."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bakeoff.schema import Schema
 from bakeoff.tasks.metric import Estimate, Metric, mean_of
+from bakeoff.tasks.scoring import Scoring
 
 BANDS = ("green", "orange", "red")
 RELATIVE_LIMITS = (0.2, 0.4)
+
+
+class RegressionScoring(Scoring):
+    usual_metric = "mae"
+
+    def __init__(self, schema: Schema, hit_absolute: Sequence[float] | None = None) -> None:
+        super().__init__(schema)
+        self.hit_absolute, self.metrics = hit_absolute, metrics(schema.nonnegative, hit_absolute)
+
+    def complete(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        outputs, failed = super().complete(outputs)
+        return (outputs.clip(0) if self.schema.nonnegative else outputs)[:, 0], failed
+
+    def extras(self, rows: pd.DataFrame) -> dict[str, Any]:
+        truth, guess = self.arrays(rows)
+        bands = hit_bands(truth, guess, self.hit_absolute)
+        return {"hit_bands": {name: float(np.mean(bands == i)) for i, name in enumerate(BANDS)}}
+
+    def miss(self, rows: pd.DataFrame) -> np.ndarray:
+        truth, guess = self.arrays(rows)
+        return np.abs(guess - truth)
+
+    def chart(self, rows: pd.DataFrame, title: str) -> Any:
+        from bakeoff.tasks import charts
+
+        return charts.regression_chart(self, rows, title)
 
 
 def metrics(nonnegative: bool, hit_absolute: Sequence[float] | None) -> dict[str, Metric]:

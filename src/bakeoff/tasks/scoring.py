@@ -1,57 +1,57 @@
-"""How a task's predictions are completed and measured."""
+"""How a task's predictions are completed, measured and shown. Each task has a subclass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.errors import require, require_choice
-from bakeoff.schema import Schema, Task
-from bakeoff.tasks import classification, language, regression
+from bakeoff.schema import Role, Schema, Split
 from bakeoff.tasks.metric import Estimate, Metric
 
-HEADLINES = {
-    Task.REGRESSION: "mae",
-    Task.BINARY: "roc_auc",
-    Task.MULTICLASS: "accuracy",
-    Task.LANGUAGE: "bits_per_byte",
-}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WORST_MISSES, EXCERPT = 10, 80
+
+
+class Words(NamedTuple):
+    """What reports call a task's things."""
+
+    # What a model is given, and what is counted for an interval.
+    rows: str = "rows"
+    units: str = "rows"
+    fallback: str = "the median"
+    # The headings of `worst`'s input, row, truth and prediction.
+    misses: tuple[str, ...] = ("worst misses", "row", "truth", "prediction")
 
 
 class Scoring:
-    def __init__(self, schema: Schema, hit_absolute: Sequence[float] | None = None) -> None:
-        self.schema, self.hit_absolute = schema, hit_absolute
-        self.metrics: dict[str, Metric]
-        if schema.task is Task.REGRESSION:
-            self.metrics = regression.metrics(schema.nonnegative, hit_absolute)
-        else:
-            self.metrics = classification.metrics() if schema.classes else language.metrics()
+    words: ClassVar = Words()
+    metrics: dict[str, Metric]
+    usual_metric: str
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
 
     def headline(self, metric: str | None) -> str:
-        metric = HEADLINES[self.schema.task] if metric is None else str(metric).lower()
+        metric = self.usual_metric if metric is None else str(metric).lower()
         require_choice("metric", metric, self.metrics)
         return metric
 
     def complete(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Outputs with the fallback for NaN, clipped at 0 where due; and which rows fell back."""
+        """Outputs with the fallback for NaN, and which rows fell back."""
         outputs = np.asarray(outputs, float).reshape(len(outputs), -1)
         failed = ~np.isfinite(outputs).all(1)
-        outputs = np.where(failed[:, None], self.schema.fallback, outputs)
-        if self.schema.task is not Task.REGRESSION:
-            return outputs, failed
-        return (outputs.clip(0) if self.schema.nonnegative else outputs)[:, 0], failed
+        return np.where(failed[:, None], self.schema.fallback, outputs), failed
 
     def lacks_probabilities(self, predicted: pd.DataFrame) -> bool:
-        columns = set(getattr(predicted, "columns", ()))
-        return bool(self.schema.classes) and columns - {"fallback"} == {"prediction"}
+        return False
 
     def finish(self, predicted: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
         """What a model's `predict` returned, checked and completed, with a `fallback` column."""
         wanted = self.schema.outputs
-        if self.lacks_probabilities(predicted):
-            at = pd.Index(self.schema.classes, object).get_indexer(predicted.prediction)[:, None]
-            certain = np.where(at < 0, np.nan, at == np.arange(len(wanted)))
-            predicted = predicted.assign(**dict(zip(wanted, certain.T, strict=True)))
         require(
             isinstance(predicted, pd.DataFrame)
             and predicted.index.equals(index)
@@ -62,11 +62,55 @@ class Scoring:
         failed |= np.asarray(predicted.get("fallback", False), bool)
         return self.schema.frame(outputs, index).assign(fallback=failed)
 
-    def arrays(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The truth and the outputs of finished predictions that have a `truth` column."""
-        outputs = rows[self.schema.outputs].to_numpy(float)
-        one_value = self.schema.task is Task.REGRESSION
-        return self.schema.encode(rows["truth"]), outputs[:, 0] if one_value else outputs
+    def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
+        """A model's predictions beside the truth, as the run folder stores them."""
+        known = {"row": split.target.index, "unit": split.units, "truth": split.target.array}
+        finished = self.finish(predicted, split.inputs.index).reset_index(drop=True)
+        return pd.concat([pd.DataFrame(known), finished], axis=1)
+
+    def arrays(self, rows: pd.DataFrame) -> tuple[Any, ...]:
+        """What the metrics take, from stored rows: here the truth and the outputs."""
+        outputs = self.complete(rows[self.schema.outputs].to_numpy(float))[0]
+        return self.schema.encode(rows["truth"]), outputs
+
+    def validator(self, val: Split) -> Callable[[np.ndarray], tuple[Any, ...]]:
+        """Makes the same from a model's bare outputs for `val`, many times in a fit."""
+        truth = self.schema.encode(val.target)
+        return lambda outputs: (truth, self.complete(outputs)[0])
+
+    def units(self, rows: pd.DataFrame) -> np.ndarray:
+        """The independent unit of each of an estimate's influences."""
+        return rows["unit"].to_numpy()
 
     def estimate(self, metric: str, rows: pd.DataFrame) -> Estimate:
         return self.metrics[metric].compute(*self.arrays(rows))
+
+    def extras(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """More for result.json. `units` is the count of `words.units`, if those are not rows, and
+        `terms` is a sentence on how the scores were worked out."""
+        return {}
+
+    def chart(self, rows: pd.DataFrame, title: str) -> "Figure":
+        raise NotImplementedError
+
+    def miss(self, rows: pd.DataFrame) -> np.ndarray:
+        """How badly each row was predicted; 0 is not at all."""
+        raise NotImplementedError
+
+    def worst(self, rows: pd.DataFrame, split: Split, metric: str) -> list[dict[str, Any]]:
+        miss = self.miss(rows)
+        worst = np.argsort(-miss, kind="stable")[: min(WORST_MISSES, np.count_nonzero(miss))]
+        misses = rows.iloc[worst][["row", "truth", "prediction"]]
+        return misses.assign(input=self.excerpts(split.inputs.iloc[worst])).to_dict("records")
+
+    def excerpts(self, inputs: pd.DataFrame) -> list[str]:
+        """Enough of each row to know it by."""
+        shown = self.schema.names(Role.TEXT)[:1]
+        return [
+            excerpt(", ".join(cell if shown else f"{name}: {cell}" for name, cell in row.items()))
+            for _, row in inputs[shown or list(self.schema.columns)[:5]].iterrows()
+        ]
+
+
+def excerpt(text: str) -> str:
+    return " ".join(text[: 20 * EXCERPT].split())[:EXCERPT]

@@ -37,7 +37,7 @@ def test_column_reads_probabilities_and_counts_gaps(tmp_path):
     run = fitted(
         tmp_path, "model=column", "model.column=old score", "data.target=churn", frame=frame
     )
-    rows = run.evaluator.rows(run.dataset.test, predictions(run))
+    rows = run.evaluator.scoring.rows(run.dataset.test, predictions(run))
     given = frame["Old Score"][rows.row].to_numpy()
     assert (rows.fallback == np.isnan(given)).all()
     np.testing.assert_allclose(rows.probability_yes[~rows.fallback], given[~np.isnan(given)])

@@ -1,9 +1,6 @@
-"""A saved model, scoring new rows with the reader that training used."""
+"""Predictions for the rows of a table, or the documents of a corpus."""
 
-import tempfile
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,17 +13,12 @@ from bakeoff.data.files.read import Source, read_table
 from bakeoff.data.frames import as_frame
 from bakeoff.data.labelled import with_columns
 from bakeoff.errors import examples, require
-from bakeoff.models.base import Model
-from bakeoff.run_folder import RunFolder
+from bakeoff.predictors.base import Predictor, renamed_apart
 from bakeoff.schema import TEXT, Task
-from bakeoff.tasks.scoring import Scoring
+from bakeoff.tasks.choice import scoring_for
 
 
-@dataclass(frozen=True)
-class Predictor:
-    run: RunFolder
-    model: Model
-
+class TablePredictor(Predictor):
     def predict(
         self,
         source: Source | ArrayLike,
@@ -68,7 +60,7 @@ class Predictor:
             say(f"Empty in every row, so the model predicts without: {examples(empty, 8)}.")
         if new_budget := getattr(self.model, "new_budget", None):
             new_budget(budget_usd, budget_tokens)
-        scoring, answered = Scoring(schema), self.model.predict(inputs)
+        scoring, answered = scoring_for(schema), self.model.predict(inputs)
         predicted = scoring.finish(answered, inputs.index)
         if scoring.lacks_probabilities(answered):
             predicted = predicted.drop(columns=schema.outputs)
@@ -77,46 +69,9 @@ class Predictor:
         else:
             predicted = predicted.drop(columns="fallback")
         if keep_inputs:
-            predicted = pd.concat([_renamed_apart(table.cells, predicted), predicted], axis=1)
+            predicted = pd.concat([renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
-
-    def generate(self, prompt: str = "", **sampling: Any) -> str:
-        """What follows `prompt`. `sampling` takes max_tokens, temperature, top_p and seed."""
-        return self._language_model("write text").generate(prompt, **sampling)
-
-    def export(self, folder: str | Path, *, merge: bool = False) -> str:
-        """Writes a folder for transformers or peft, and returns the class that loads it."""
-        model, target = self._language_model("be exported"), Path(folder).expanduser().absolute()
-        require_empty(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as drafts:
-            (draft := Path(drafts, "model")).mkdir()
-            loader = model.export(draft, merge)
-            draft.replace(target)
-        return loader
-
-    def _language_model(self, act: str) -> Any:
-        name = self.run.result["model"]
-        require(hasattr(self.model, "generate"), f"{name} can't {act}: it is no language model.")
-        return self.model
 
     def _documents(self, cells: pd.DataFrame) -> pd.Series:
         named = self.run.config["data"].get("text")
         return cells[match_column(named or "", cells) or text_column(cells)].astype(str)
-
-
-def require_empty(folder: Path) -> None:
-    require(
-        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
-        f"{folder} exists and is not an empty folder. Name a new one.",
-    )
-
-
-def _renamed_apart(cells: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
-    """An earlier `prediction` column is kept, as `input_prediction`."""
-    for name in predicted.columns.intersection(cells.columns):
-        spare = f"input_{name}"
-        while spare in cells:
-            spare = f"input_{spare}"
-        cells = cells.rename(columns={name: spare})
-    return cells

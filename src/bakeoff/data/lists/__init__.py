@@ -1,0 +1,1 @@
+"""Ranking data: lists of documents for each query."""

@@ -1,0 +1,1 @@
+"""Recommending data: what users thought of items."""

@@ -1,0 +1,1 @@
+"""Models that order the documents of a query."""

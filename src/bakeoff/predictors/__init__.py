@@ -1,0 +1,1 @@
+"""Saved models, scoring new rows with the readers that training used."""
