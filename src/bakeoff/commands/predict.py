@@ -14,6 +14,9 @@ def add_to(commands: Any) -> None:
     predict.add_argument("folder", metavar="RUN")
     predict.add_argument("input", metavar="INPUT")
     predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: CSV on stdout")
+    predict.add_argument(
+        "--interval", type=float, metavar="LEVEL", help="such as 0.9: adds lower and upper"
+    )
     predict.add_argument("--encoding", help="such as cp949")
     predict.add_argument("--sheet", help="of a workbook")
     predict.add_argument("--decimal", choices=["point", "comma"], help="where 1.299 is ambiguous")
@@ -58,7 +61,7 @@ def _predict(arguments: Namespace) -> None:
     predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
     if output:
         predictor.check_output(output)
-    keys = ("encoding", "sheet", "decimal", "day_first", "budget_usd", "budget_tokens")
+    keys = ("interval", "encoding", "sheet", "decimal", "day_first", "budget_usd", "budget_tokens")
     reading = {key: value for key in keys if (value := getattr(arguments, key)) is not None}
     table = predictor.predict(arguments.input, keep_inputs=True, **reading)
     if output:

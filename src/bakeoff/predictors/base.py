@@ -17,6 +17,8 @@ from bakeoff.run_folder import RunFolder
 class Predictor:
     run: RunFolder
     model: Model
+    # The checkpoint whose weights it has, if not the run's final ones.
+    checkpoint: str | None = None
 
     # Each task's has its own reading options.
     def predict(self, source: Any, *args: Any, **options: Any) -> pd.DataFrame:
