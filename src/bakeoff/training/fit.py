@@ -18,6 +18,7 @@ from bakeoff.training.batches import Batches, Part, parts_of, steps_per_epoch
 from bakeoff.training.callbacks import Progress, Throughput
 from bakeoff.training.checkpoints import BEST
 from bakeoff.training.context import FitContext
+from bakeoff.training.deadline import Deadline
 from bakeoff.training.devices import Hardware
 from bakeoff.training.keeper import Keeper
 from bakeoff.training.learner import Learner
@@ -49,6 +50,7 @@ def fit(
     learner.steps_per_epoch = steps_per_epoch(rows, recipe.batch_size)
     learner.schedule = partial(recipe.rate_factor, steps)
 
+    callbacks = [*callbacks, Deadline(context)]
     due = at.step % interval == 0 or at.step == steps or at.validated_step < 0
     trainer = Trainer(
         **trainer_arguments(learner, hardware.device),
