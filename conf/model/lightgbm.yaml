@@ -23,3 +23,11 @@ reg_lambda: null
 max_bin: null
 extra_trees: null
 scale_pos_weight: null
+
+search: # for `bakeoff tune`
+  num_leaves: { low: 4, high: 256, log: true }
+  min_child_samples: { low: 2, high: 200, log: true }
+  colsample_bytree: { low: 0.1, high: 1.0 }
+  subsample: { low: 0.5, high: 1.0 }
+  reg_lambda: { low: 0.01, high: 100.0, log: true }
+  extra_trees: [false, true]

@@ -6,3 +6,7 @@ batch_size: 256
 epochs: auto # 30, or more on a small table
 max_steps: null
 shuffle: true
+
+search: # for `bakeoff tune`
+  batch_size: [16, 64, 256]
+  epochs: [10, 30, 100]

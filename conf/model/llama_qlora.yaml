@@ -22,3 +22,8 @@ micro_batch_size: auto # rows in one pass on one device; as many as fit
 epochs: auto # 2; 1 for over 3,000 rows on a CPU without bfloat16
 validations: 4 # the best of them is kept
 gradient_checkpointing: auto # only if memory needs it
+
+search: # for `bakeoff tune`
+  learning_rate: { low: 0.00005, high: 0.002, log: true }
+  rank: [8, 16, 32, 64]
+  dropout: [0.0, 0.05, 0.1]

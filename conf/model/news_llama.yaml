@@ -22,3 +22,7 @@ epochs: 1
 max_tokens: null
 validate_every: 1000
 keep_best: false
+search:
+  muon_rate: null
+  embedding_rate: null
+  learning_rate: { low: 0.0001, high: 0.003, log: true }

@@ -17,3 +17,7 @@ model:
   gradient_checkpointing: auto
   validations: 4
   prompts: [The]
+
+  search: # for `bakeoff tune`
+    epochs: [1, 2]
+    learning_rate: { low: 0.00001, high: 0.0005, log: true }

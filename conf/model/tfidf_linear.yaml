@@ -7,3 +7,8 @@ features:
 regressor: { _target_: sklearn.linear_model.Ridge, alpha: 0.2 }
 classifier: { _target_: sklearn.linear_model.LogisticRegression, C: 30.0, solver: newton-cg }
 target_scales: [plain, sqrt, log] # validation chooses
+
+search: # for `bakeoff tune`
+  features.ngrams: [1, 2]
+  regressor.alpha: { low: 0.02, high: 10.0, log: true, tasks: [regression] }
+  classifier.C: { low: 0.3, high: 1000.0, log: true, tasks: [binary, multiclass] }

@@ -34,3 +34,9 @@ model:
   validate_every: null # steps, in place of that
   keep_best: true # false keeps the last weights
   prompts: ["", The] # continued at each validation
+
+  search: # for `bakeoff tune`
+    muon_rate: { low: 0.005, high: 0.06, log: true }
+    learning_rate: { low: 0.001, high: 0.03, log: true }
+    embedding_rate: { low: 0.03, high: 0.6, log: true }
+    weight_decay: [0.0, 0.01, 0.1]

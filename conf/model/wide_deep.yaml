@@ -15,3 +15,9 @@ max_steps: null
 shuffle: true
 validations: 30
 patience: 10 # validations without a better score
+
+search: # for `bakeoff tune`
+  hidden: [[64], [128, 64], [256, 128], [512, 256, 128]]
+  dropout: { low: 0.0, high: 0.5 }
+  learning_rate: { low: 0.0005, high: 0.02, log: true }
+  weight_decay: { low: 0.0001, high: 0.3, log: true }

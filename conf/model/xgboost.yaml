@@ -23,3 +23,10 @@ max_leaves: null
 grow_policy: null
 max_bin: null
 scale_pos_weight: null
+
+search: # for `bakeoff tune`
+  max_depth: { low: 2, high: 10 }
+  min_child_weight: { low: 0.3, high: 50.0, log: true }
+  colsample_bytree: { low: 0.1, high: 1.0 }
+  subsample: { low: 0.5, high: 1.0 }
+  reg_lambda: { low: 0.1, high: 100.0, log: true }

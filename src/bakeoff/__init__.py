@@ -1,6 +1,6 @@
-"""Is the LLM worth it on my data? `train`, `resume`, `compare` and `load` are the Python API."""
+"""Is the LLM worth it on my data? The Python API: `train`, `tune`, `resume`, `compare`, `load`."""
 
-from bakeoff.api import compare, load, resume, train
+from bakeoff.api import compare, load, resume, train, tune
 from bakeoff.errors import UserError
 
-__all__ = ["UserError", "compare", "load", "resume", "train"]
+__all__ = ["UserError", "compare", "load", "resume", "train", "tune"]

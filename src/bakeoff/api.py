@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -39,6 +38,38 @@ def train(
     A model is a name, an sklearn estimator or an object of your own; a mapping names them.
     `settings` and `sweep` take the command line's keys, such as {"model.max_depth": 4}.
     """
+    return _carry_out(_plan(data, target, models, test, val, settings, sweep, folder, tunes=False))
+
+
+def tune(
+    data: Rows,
+    target: str | ArrayLike | None = None,
+    models: str | Sequence[str] | None = None,
+    *,
+    test: Rows | tuple[Rows, ArrayLike] | None = None,
+    val: Rows | tuple[Rows, ArrayLike] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    folder: str | Path | None = None,
+) -> Leaderboard:
+    """As `train`, after searching each model's settings on validation.
+
+    `settings` may hold "trials", "time_limit" in seconds, and "model.search.SETTING".
+    """
+    models = models or ("tiny_llama" if target is None else "lightgbm")
+    return _carry_out(_plan(data, target, models, test, val, settings, None, folder, tunes=True))
+
+
+def _plan(
+    data: Any,
+    target: Any,
+    models: Any,
+    test: Any,
+    val: Any,
+    settings: Any,
+    sweep: Any,
+    folder: Any,
+    tunes: bool,
+) -> Plan:
     from bakeoff.launch.job import FRAME
     from bakeoff.launch.plan import make_plan
 
@@ -48,13 +79,12 @@ def train(
     )
     values |= {f"data.{key}": FRAME if key in frames else rows for key, rows in sources.items()}
     values |= {} if folder is None else {"hydra.sweep.dir": str(folder)}
-    if models is None:
+    if models is None and "experiment" not in (settings or {}):
         models = ("tiny_llama",) if name is None else ("constant", "tfidf_linear", "lightgbm")
     choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
-    choices |= {"model": _model_choices(models)} | {k: list(v) for k, v in (sweep or {}).items()}
-    plan = make_plan(_overrides(choices), multirun=True)
-    jobs = [replace(job, objects={**job.objects, **frames}) for job in plan.jobs]
-    return _carry_out(replace(plan, jobs=jobs))
+    choices |= {} if models is None else {"model": _model_choices(models)}
+    choices |= {key: list(each) for key, each in (sweep or {}).items()}
+    return make_plan(_overrides(choices), multirun=True, tunes=tunes, frames=frames)
 
 
 def resume(

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bakeoff.errors import require
 from bakeoff.evaluation import cost
+from bakeoff.evaluation.cases import describe_cases
 from bakeoff.evaluation.evaluator import Evaluator
 from bakeoff.evaluation.trackers import Identity, Tracker
 from bakeoff.models.base import Model
@@ -34,6 +36,9 @@ class Run:
     tracker: Tracker
     trainer: TrainerSettings
     earlier: Path | None = None
+    deadline: float | None = None
+    # More for result.json, on how the run came about.
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     def check(self) -> None:
         """Everything that can be refused before training, and any download."""
@@ -51,6 +56,7 @@ class Run:
             train_fingerprint=self.dataset.train_fingerprint,
             earlier=self.earlier,
             dry_run=config["dry_run"],
+            deadline=self.deadline,
         )
         require(
             schema.columns or self._sees_predictions,
@@ -81,6 +87,15 @@ class Run:
             self._fit_and_score()
         finally:
             self.tracker.finish(self.folder.finished)
+
+    def validation_score(self) -> float:
+        """In place of `execute`, for a trial: it fits, and stores nothing."""
+        train, val = map(self._visible, (self.dataset.train, self.dataset.val))
+        self.model.fit(train, val, self.context)
+        scoring, metric = self.evaluator.scoring, self.evaluator.metric
+        value = scoring.estimate(metric, scoring.rows(val, self.model.predict(val.inputs))).value
+        require(np.isfinite(value), f"{metric} is undefined on the validation rows.")
+        return value
 
     def _fit_and_score(self) -> None:
         dataset, evaluator, context = self.dataset, self.evaluator, self.context
@@ -127,12 +142,13 @@ class Run:
             "hardware": cost.hardware(seat.size, seat.size // seat.local_size),
             "unused_columns": dataset.unused,
             "schema": dataset.schema.to_dict(),
+            **self.origin,
         }
         title = f"{self.label} on {self.source}{' (synthetic)' * dataset.synthetic}"
         importance = context.details.get("importance", {})
         charts = evaluator.draw(test_rows, title, importance, self.folder.charts)
         rows = pd.concat([test_rows.assign(split="test"), val_rows.assign(split="val")])
-        self.folder.finish(result, rows)
+        self.folder.finish(result, rows, describe_cases(evaluator.scoring, dataset.test))
         evaluator.log_results(result, test_rows, charts)
 
     def _save(self) -> None:

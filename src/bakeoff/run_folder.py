@@ -6,7 +6,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,8 @@ FORMAT_VERSION = 1
 RESULT, CONFIG, PREDICTIONS, LOG = "result.json", "config.yaml", "predictions.parquet", "run.log"
 # What `bakeoff resume` needs beside the config, for a run and for a sweep.
 JOB, SWEEP, LOCK = "job.json", "sweep.json", ".lock"
-FOLDERS = ("model", "checkpoints", "charts")
+CASES = "cases.parquet"
+FOLDERS = ("model", "checkpoints", "charts", "tuning")
 ASIDE = "unfinished-"
 CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
 REQUIRED = (
@@ -70,7 +71,7 @@ def step_files(checkpoints: Path) -> list[Path]:
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().absolute()
-        self.model, self.checkpoints, self.charts = (self.path / name for name in FOLDERS)
+        self.model, self.checkpoints, self.charts, self.tuning = (self.path / n for n in FOLDERS)
         self.log = self.path / LOG
 
     @classmethod
@@ -92,7 +93,7 @@ class RunFolder:
 
     @property
     def stored_files(self) -> list[Path]:
-        return [self.path / RESULT, self.path / PREDICTIONS, *self.model.rglob("*")]
+        return [self.path / RESULT, self.path / PREDICTIONS, self.path / CASES, *self.model.rglob("*")]
 
     @property
     def started(self) -> bool:
@@ -104,7 +105,7 @@ class RunFolder:
         fix = "Choose another with hydra.run.dir=FOLDER."
         require(not self.path.is_file(), f"{self.path} is a file, not a folder. {fix}")
         require(not self.finished, f"{self.path} already holds a result. {fix}")
-        taken = [n for n in (CONFIG, JOB, PREDICTIONS, LOG, *FOLDERS) if (self.path / n).exists()]
+        taken = [n for n in (CONFIG, JOB, PREDICTIONS, CASES, LOG, *FOLDERS) if (self.path / n).exists()]
         require(self.started or not taken, f"{self.path} has its own {', '.join(taken)}. {fix}")
 
     def record(self, name: str = JOB) -> Any:
@@ -115,8 +116,11 @@ class RunFolder:
     def holds(self, job_id: str) -> bool:
         return (self.record() or {}).get("id") == job_id
 
-    def begin(self, config: Mapping[str, Any], job: Mapping[str, Any] | None = None) -> None:
-        """Claims the folder while this object lives. The same job keeps its checkpoints."""
+    def begin(self, config: Mapping[str, Any], job: Mapping[str, Any] | None = None) -> ExitStack:
+        """Claims the folder while this object lives, or for a `with` block.
+
+        The same job keeps its checkpoints and trials.
+        """
         self.check_free()
         self.path.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self.path / LOCK)
@@ -137,10 +141,16 @@ class RunFolder:
             text = yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
             draft.write_bytes((CONFIG_HEADER + text).encode())
         write_json(job, self.path / JOB)
+        claim = ExitStack()
+        claim.callback(self._lock.release)
+        return claim
 
-    def finish(self, result: Mapping[str, Any], predictions: "pd.DataFrame") -> None:
-        with atomic(self.path / PREDICTIONS) as draft:
-            predictions.to_parquet(draft, index=False)
+    def finish(
+        self, result: Mapping[str, Any], predictions: "pd.DataFrame", cases: "pd.DataFrame"
+    ) -> None:
+        for name, table in ((PREDICTIONS, predictions), (CASES, cases)):
+            with atomic(self.path / name) as draft:
+                table.to_parquet(draft, index=False)
         write_json({"format_version": FORMAT_VERSION, **result}, self.path / RESULT)
 
     @cached_property
@@ -196,11 +206,18 @@ class RunFolder:
             rows = pd.read_parquet(file, filters=[("split", "==", split)])
             return rows.drop(columns="split")
 
+    def cases(self) -> "pd.DataFrame | None":
+        """What reports show of the test rows' inputs. Earlier versions stored none."""
+        import pandas as pd
+
+        with self.reading(CASES) as file:
+            return pd.read_parquet(file) if file.exists() else None
+
     @contextmanager
     def reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.path / name
-        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
             raise UserError(
                 f"{self.path / name} is damaged or is not bakeoff's ({error!r:.200})."
             ) from error

@@ -1,7 +1,7 @@
 """The one Evaluator. It alone scores and logs, during training and after, for every model."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from pytorch_lightning import Callback, Trainer
 
 from bakeoff.console import log
 from bakeoff.errors import require
+from bakeoff.evaluation.conformal import USUAL_LEVEL, Conformal, rows_needed
 from bakeoff.evaluation.intervals import interval
 from bakeoff.evaluation.trackers import Tracker
 from bakeoff.schema import Dataset, Task
@@ -34,6 +35,8 @@ class Evaluator(Callback):
         self.curves: dict[str, dict[int, float]] = defaultdict(dict)
         self._val_arrays = self.scoring.validator(dataset.val)
         self._steps: list[tuple[float, float]] = []
+        # Told each validation score during training. Tuning prunes by it.
+        self.on_validated: Callable[[float], None] | None = None
 
     def validate(self, outputs: np.ndarray) -> Validation:
         """Judges values, scores or class probabilities for the validation rows."""
@@ -51,6 +54,8 @@ class Evaluator(Callback):
         for name, value in values.items():
             self.curves[name][step] = float(value)
         self.tracker.curve(step, values)
+        if self.on_validated and f"val/{self.metric}" in values:
+            self.on_validated(float(values[f"val/{self.metric}"]))
 
     def log_samples(self, step: int, samples: Mapping[str, str]) -> None:
         """How a language model continues each prompt."""
@@ -102,6 +107,10 @@ class Evaluator(Callback):
         if (overlap := self.dataset.overlap).any():
             fresh = self._measure(test[~overlap])[0] if not overlap.all() else {}
             scores["overlap"] = {"rows": int(overlap.sum()), "metrics_without": fresh}
+        schema = self.dataset.schema
+        if schema.task is Task.REGRESSION and len(val) >= rows_needed(USUAL_LEVEL):
+            conformal = Conformal.calibrated(val, USUAL_LEVEL, schema.nonnegative)
+            scores["prediction_interval"] = {"level": USUAL_LEVEL, **conformal.measure(test)}
         return scores
 
     def draw(

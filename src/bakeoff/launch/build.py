@@ -12,7 +12,9 @@ from bakeoff.imports import own_class
 from bakeoff.run_folder import RunFolder
 
 if TYPE_CHECKING:
+    from bakeoff.launch.job import Job
     from bakeoff.predictors.base import Predictor
+    from bakeoff.schema import Dataset
 
 PREDICTORS = {"ranking": "lists:ListPredictor", "recommending": "ratings:Recommender"}
 
@@ -39,8 +41,14 @@ def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
         raise UserError(f"{group} can't be built: {error}") from error
 
 
+def build_data(job: "Job") -> "Dataset":
+    frames = {name: value for name, value in job.objects.items() if name != "model"}
+    return build("data", job.config["data"], **frames)
+
+
 def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
-    model = build("model", config) if instance is None else instance
+    settings = {key: value for key, value in config.items() if key != "search"}
+    model = build("model", settings) if instance is None else instance
     if isinstance(model, type):
         raise UserError(f"Pass an instance, {model.__name__}(), not the class.")
     if hasattr(model, "tasks"):
@@ -85,7 +93,7 @@ def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "
             )
             model.restore(saved[stem])
     kind = PREDICTORS.get(run.schema.task, "table:TablePredictor")
-    return resolve_name(f"bakeoff.predictors.{kind}")(run, model)
+    return resolve_name(f"bakeoff.predictors.{kind}")(run, model, checkpoint)
 
 
 def _look_in_working_folder() -> None:

@@ -15,6 +15,8 @@ NAMES = re.compile(
     r"data\.(\w*path|target|group|time|sheet|positive|text)|hydra\..*dir"
     r"|model\.(column|base|question|revision|tokenizer|name|job|tuned)"
 )
+# Keyed by the names of columns or of settings, which may hold dots.
+BY_NAME = ("data.roles", "data.missing", "model.search")
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,32 @@
 import itertools
 import math
 import re
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from bakeoff.errors import UserError, require, suggest
+from bakeoff.launch.build import build_data
+from bakeoff.launch.command import command_of
 from bakeoff.launch.composer import Composer, composing
+from bakeoff.launch.contenders import contenders_for
 from bakeoff.launch.job import HIDDEN, Job, Plan
 from bakeoff.launch.launchers import GROUP, choose_launcher, split_launcher
-from bakeoff.launch.overrides import Override
+from bakeoff.launch.limits import LIMITS, check_limits, limited
+from bakeoff.launch.overrides import BY_NAME, Override
+from bakeoff.launch.processes import warm_up
+from bakeoff.launch.search import search_of
 from bakeoff.run_folder import RunFolder
 
 GROUPS = ("experiment", "model", "data", "trainer", "logger")
-# Keyed by the user's column names, which may hold dots.
-BY_COLUMN = ("data.roles", "data.missing")
+# These concern the whole plan, and are in no job's config.
+PLAN_KEYS = (*LIMITS, "contenders")
 SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 MOST_JOBS = 2000
 # With data.path, a task's built-in data gives way to the user's own.
@@ -41,13 +49,21 @@ class OwnModel:
 
 
 def make_plan(
-    arguments: Sequence[str | Override], multirun: bool, config_dir: str | None = None
+    arguments: Sequence[str | Override],
+    multirun: bool,
+    config_dir: str | None = None,
+    *,
+    tunes: bool = False,
+    frames: Mapping[str, Any] | None = None,
 ) -> Plan:
+    """`frames` are the Python API's DataFrames, by data key."""
+    start = time.time()
     with composing(config_dir) as composer:
         # An experiment can turn sweeping on, and holds overrides of its own.
         for_launcher, arguments = split_launcher(arguments)
         named = _experiment_in(composer.parse(arguments, True))
-        experiment = composer.compose(named).hydra
+        whole = composer.compose(named)
+        experiment = whole.hydra
         if experiment.runtime.choices[GROUP] != "basic":
             for_launcher.insert(0, f"experiment={named['experiment']}")
         launcher = choose_launcher(composer, for_launcher)
@@ -56,8 +72,34 @@ def make_plan(
         typed = {override.key: override for override in composer.parse(arguments, multirun)}
         overrides = {o.key: o for o in composer.parse(listed * multirun, True)} | typed
         require(multirun or not launcher, "hydra/launcher runs a sweep's jobs. Add -m.")
-        plan = _expand(composer, list(overrides.values()), set(typed), multirun)
-        return replace(plan, launcher=launcher)
+        own = _take_plan_settings(whole, overrides)
+        check_limits(own)
+        expand = partial(_expand, composer, multirun=multirun, frames=frames or {})
+        loaded = {}
+        if "contenders" in own and "model" not in overrides:
+            # Which models suit depends on the data, so it is read first.
+            some = [replace(o, values=o.values[:1]) for o in overrides.values()]
+            (probe,) = expand(some, set()).jobs
+            warm_up()
+            loaded[probe.data_key] = dataset = build_data(probe)
+            picked = contenders_for(own["contenders"], probe, dataset, own["time_limit"])
+            overrides = {o.key: o for o in picked} | overrides
+        plan = expand(list(overrides.values()), typed.keys() & overrides.keys(), tunes=tunes)
+        return limited(replace(plan, launcher=launcher, loaded=loaded), own, start)
+
+
+def _take_plan_settings(config: Any, overrides: dict[str, Override]) -> dict[str, Any]:
+    for key in [key for key in overrides if key.partition(".")[0] in PLAN_KEYS]:
+        override = overrides.pop(key)
+        values = override.values
+        value = values[0] if len(values) == 1 else values
+        require(
+            _apply(config, override, value),
+            f"{key} is not a setting here. `contenders` is part of experiment=bakeoff, and a new "
+            f"one is added by +contenders.table.MODEL=always.",
+        )
+    own: Any = OmegaConf.masked_copy(config, [key for key in PLAN_KEYS if key in config])
+    return OmegaConf.to_container(own, resolve=True)  # type: ignore[return-value]
 
 
 def _experiment_in(overrides: list[Override]) -> dict[str, Any]:
@@ -66,13 +108,21 @@ def _experiment_in(overrides: list[Override]) -> dict[str, Any]:
     return {"experiment": named[0]} if named else {}
 
 
-def _expand(composer: Composer, overrides: list[Override], typed: set[str], multirun: bool) -> Plan:
+def _expand(
+    composer: Composer,
+    overrides: list[Override],
+    typed: set[str],
+    *,
+    multirun: bool,
+    frames: Mapping[str, Any],
+    tunes: bool = False,
+) -> Plan:
     count = math.prod(len(override.values) for override in overrides)
     require(
         0 < count <= MOST_JOBS, f"This sweep has {count:,} jobs; it may have 1 to {MOST_JOBS:,}."
     )
     jobs: list[Job] = []
-    used, root = set(), None
+    used, root, named = set(), None, {}
     for values in itertools.product(*(override.values for override in overrides)):
         chosen = list(zip(overrides, values, strict=True))
         config, name, objects = _base_config(composer, {o.key: value for o, value in chosen})
@@ -87,21 +137,41 @@ def _expand(composer: Composer, overrides: list[Override], typed: set[str], mult
         root = root or RunFolder(hydra.sweep.dir if multirun else hydra.run.dir).path
         folder = RunFolder(root / str(hydra.sweep.subdir) if multirun else root)
         resolved = _resolved(config)
+        block = resolved["model"].pop("search", None)
         public = _without_secrets(resolved, OmegaConf.to_container(config))
         data, group = hydra.runtime.choices.data, root.name if multirun else None
-        job = Job(name, data, resolved, public, folder, swept, objects, group)
+        job = Job(name, data, resolved, public, folder, swept, {**objects, **frames}, group)
+        if tunes:
+            space = search_of(name, resolved["model"], block, typed)
+            job = replace(job, search={"space": space, "trials": None, "seconds": None})
+        groups = {"data": data} | {o.key: v for o, v in applied if o.key in GROUPS}
+        named[job.id] = groups, [o for o, _ in applied if o.key not in GROUPS]
         # A setting that a model lacks must not run that model once for each of its values.
         if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)
     if unused := sorted(typed - used):
         raise UserError(_no_such_setting(unused[0], jobs))
     _validate_rivals(jobs)
-    return Plan(_hide_prediction_columns(jobs), root if multirun else None)
+    _hide_prediction_columns(jobs)
+    jobs = [replace(job, command=_command(job, *named[job.id])) for job in jobs]
+    return Plan(jobs, root if multirun else None)
+
+
+def _command(job: Job, groups: dict[str, Any], overrides: list[Override]) -> list[str]:
+    """Empty for a model that was a Python object."""
+    if "model" in job.objects:
+        return []
+    if groups.get("experiment") == "bakeoff":  # it only picked the model
+        del groups["experiment"]
+    # What the sweep as a whole settled for it.
+    settled = [("data", "prediction_columns"), ("model", "validate")]
+    more = [f"{g}.{key}" for g, key in settled if job.config[g].get(key) not in (None, [], "auto")]
+    return command_of(groups, [*overrides, *(Override(key, []) for key in more)], job.public_config)
 
 
 def _no_such_setting(key: str, jobs: list[Job]) -> str:
     group, _, rest = key.partition(".")
-    known = sorted({*GROUPS, *(name for job in jobs for name in _keys(job.config))})
+    known = sorted({*GROUPS, *LIMITS, *(name for job in jobs for name in _keys(job.config))})
     if rest and (inside := [name for name in known if name.startswith(f"{group}.")]):
         near = suggest(rest, [name.removeprefix(f"{group}.") for name in inside])
     else:
@@ -135,7 +205,7 @@ def _base_config(composer: Composer, chosen: dict[str, Any]) -> tuple[Any, str, 
 def _apply(config: DictConfig, override: Override, value: Any) -> bool:
     """Whether this job has the setting."""
     key = override.key
-    for table in BY_COLUMN:
+    for table in BY_NAME:
         if key.startswith(f"{table}."):
             so_far = OmegaConf.select(config, table)
             kept = dict(so_far) if isinstance(so_far, DictConfig) else {}
@@ -148,6 +218,7 @@ def _apply(config: DictConfig, override: Override, value: Any) -> bool:
         and "_target_" in node
         and not str(node._target_).startswith("bakeoff.")
     )
+    open_ended |= key == "model.search"
     if not (override.add or open_ended or (isinstance(node, DictConfig) and leaf in list(node))):
         return False
     OmegaConf.update(config, key, value, merge=False, force_add=True)
@@ -155,7 +226,7 @@ def _apply(config: DictConfig, override: Override, value: Any) -> bool:
 
 
 def _resolved(config: Any) -> dict[str, Any]:
-    own = OmegaConf.masked_copy(config, [key for key in config if key != "hydra"])
+    own = OmegaConf.masked_copy(config, [key for key in config if key not in ("hydra", *PLAN_KEYS)])
     plain: Any = OmegaConf.to_container(own, resolve=True)
     seed = plain["seed"]
     require(type(seed) is int and 0 <= seed < 2**31, f"seed={seed} must be a whole number from 0.")
@@ -191,7 +262,7 @@ def _validate_rivals(jobs: list[Job]) -> None:
                 job.config["model"]["validate"] = job.public_config["model"]["validate"] = True
 
 
-def _hide_prediction_columns(jobs: list[Job]) -> list[Job]:
+def _hide_prediction_columns(jobs: list[Job]) -> None:
     """A column that one job scores as predictions is no job's input. That job lists it first."""
     models = [job.config["model"] for job in jobs]
     own = [m["column"] if str(m.get("_target_")).endswith("naive.Column") else None for m in models]
@@ -201,7 +272,6 @@ def _hide_prediction_columns(jobs: list[Job]) -> list[Job]:
         if names := [name for name in dict.fromkeys(names) if name is not None]:
             for config in (job.config, job.public_config):
                 config["data"]["prediction_columns"] = names
-    return jobs
 
 
 def _keys(node: Any, prefix: str = "") -> Iterator[str]:

@@ -26,6 +26,10 @@ GRACE_SECONDS = 5
 TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 
 
+class OutOfTime(UserError):
+    """The work was stopped at its time limit."""
+
+
 def warm_up() -> None:
     """Starts the server's imports, which can go on while the caller reads its data."""
     if FORKS:
@@ -35,7 +39,7 @@ def warm_up() -> None:
         forkserver.ensure_running()
 
 
-def call_apart(*calls: Callable[[], Any]) -> list[Any]:
+def call_apart(*calls: Callable[[], Any], end: float | None = None) -> list[Any]:
     """All at once. If one fails the others are killed, as they would wait for it for ever."""
     warm_up()
     running: dict[Connection, Any] = {}
@@ -44,8 +48,8 @@ def call_apart(*calls: Callable[[], Any]) -> list[Any]:
             for call in calls:
                 ours, running[ours] = _start()
                 ours.send_bytes(cloudpickle.dumps(call))
-            return _answers(running)
-        except (KeyboardInterrupt, SystemExit):
+            return _answers(running, end)
+        except (KeyboardInterrupt, SystemExit, OutOfTime):
             _let_save(list(running.values()))
             raise
     finally:
@@ -94,10 +98,12 @@ def _start() -> tuple[Connection, Any]:
     return ours, process
 
 
-def _answers(running: dict[Connection, Any]) -> list[Any]:
+def _answers(running: dict[Connection, Any], end: float | None) -> list[Any]:
     answers: dict[Any, Any] = {}
     while waiting := [pipe for pipe in running if pipe not in answers]:
-        ready: Any = wait(waiting)
+        ready: Any = wait(waiting, end and max(end - time.time(), 0))
+        if not ready:
+            raise OutOfTime("It was stopped at the time limit. `bakeoff resume` goes on with it.")
         for pipe in ready:
             try:
                 answers[pipe] = pipe.recv()

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.errors import UserError, distrust, examples, require, suggest
+from bakeoff.launch.command import as_override
 from bakeoff.launch.composer import Composer, composing
-from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, Job, Plan
+from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, RECORDED_SINCE, Job, Plan
 from bakeoff.launch.launchers import choose_launcher, split_launcher
 from bakeoff.launch.overrides import Override
 from bakeoff.launch.plan import SECRET
+from bakeoff.launch.limits import LIMITS, limited
 from bakeoff.run_folder import JOB, SWEEP, RunFolder, step_files
 
 # Where and for how long a run trains may change. What it learns from, and how, may not.
@@ -38,6 +40,7 @@ def resume_plan(
         for_launcher, arguments = split_launcher(arguments)
         launcher = choose_launcher(composer, for_launcher)
         changes = _changes(composer, composer.parse(arguments, False))
+        limits = {key: changes.pop(key) for key in LIMITS if key in changes}
         new_folder = changes.pop("hydra.run.dir", None)
         if not root.started and (sweep := root.record(SWEEP)):
             with root.reading(SWEEP):
@@ -66,7 +69,7 @@ def resume_plan(
             f"{key} is not a setting here. {suggest(leaf, known)}",
         )
     jobs = [j if j.folder.finished else _ready(j, changes, trust, frames or {}) for j in jobs]
-    return Plan(jobs, root.path if sweep else None, launcher, resumes=not extends)
+    return limited(Plan(jobs, root.path if sweep else None, launcher, not extends), limits)
 
 
 def _changes(composer: Composer, overrides: list[Override]) -> dict[str, Any]:
@@ -79,12 +82,12 @@ def _changes(composer: Composer, overrides: list[Override]) -> dict[str, Any]:
             changes["trainer.num_nodes"] = chosen.num_nodes
             continue
         require(
-            key == "hydra.run.dir"
+            key in ("hydra.run.dir", *LIMITS)
             or CHANGEABLE.fullmatch(key)
             or (SECRET.search(key) and "." in key),
             f"{key} can't change when a run resumes. These can: trainer, trainer.*, logger.*, "
-            "rates.*, data.path, model.micro_batch_size, model.gradient_checkpointing, and an API "
-            "model's budget, concurrency and timeout.",
+            "rates.*, data.path, time_limit, trials, model.micro_batch_size, "
+            "model.gradient_checkpointing, and an API model's budget, concurrency and timeout.",
         )
         changes[key] = value
     return changes
@@ -112,6 +115,7 @@ def _sweep_job(root: RunFolder, entry: dict[str, Any]) -> Job:
 
 def _job(record: dict[str, Any], config: dict[str, Any], run: RunFolder) -> Job:
     recorded = {key: record[key] for key in RECORDED}
+    recorded |= {key: record[key] for key in RECORDED_SINCE if key in record}
     return Job(config=config, public_config=config, folder=run, **recorded)
 
 
@@ -131,26 +135,28 @@ def _extension(job: Job, changes: dict[str, Any], folder: RunFolder) -> Job:
         f"{run.path} finished at step {done:,}. To train it further into a new folder, name a "
         f"higher total, such as trainer.max_steps={2 * done}.",
     )
+    fresh = replace(job, id=secrets.token_hex(6), group=None, command=["resume", str(run.path)])
     for key in limits:
         changes.setdefault(key, None)
-    return replace(job, folder=folder, id=secrets.token_hex(6), extends=str(run.path), group=None)
+    return replace(fresh, folder=folder, extends=str(run.path), tuning=None)
 
 
 def _ready(job: Job, changes: dict[str, Any], trust: bool, frames: Mapping[str, Any]) -> Job:
-    foreign = sorted(set(_code_named(job.config)) - _our_targets())
+    foreign = sorted(set(_code_named([job.config, job.search])) - _our_targets())
     require(trust or not foreign, distrust(job.folder.path, examples(foreign)))
     require("_target_" in job.config["model"], f"{job.name} was a Python object: train it anew.")
     config = copy.deepcopy(job.config)
     for group, keys in PATHS.items():
         for key in config[group].keys() & keys:
             config[group][key] = _as_typed_in(job.working_folder, config[group][key])
-    public = copy.deepcopy(config)
+    public, command = copy.deepcopy(config), list(job.command)
     for key, value in changes.items():
         group, _, leaf = key.partition(".")
         if leaf in config.get(group, ()):
             config[group][leaf] = value
             if not SECRET.search(leaf):
                 public[group][leaf] = value
+                command += [as_override(key, value)] if command else []
     for key, value in config["data"].items():
         require(
             value != FRAME or key in frames,
@@ -159,8 +165,8 @@ def _ready(job: Job, changes: dict[str, Any], trust: bool, frames: Mapping[str, 
         )
     for key, value in config["model"].items():
         require(value != HIDDEN, f"model.{key} was not stored. Give it again: model.{key}=VALUE.")
-    here = str(Path.cwd())
-    return replace(job, config=config, public_config=public, objects=frames, working_folder=here)
+    job = replace(job, command=command, working_folder=str(Path.cwd()))
+    return replace(job, config=config, public_config=public, objects=frames)
 
 
 def _as_typed_in(folder: str, value: Any) -> Any:

@@ -1,18 +1,17 @@
 """Carries out a plan: reads the data once, checks every job, then runs each apart."""
 
-import json
 import os
-import tempfile
+import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bakeoff.console import fall_silent, say
 from bakeoff.errors import UserError, require
 from bakeoff.launch import cluster
-from bakeoff.launch.build import build
-from bakeoff.launch.job import HIDDEN, Job, Plan
+from bakeoff.launch.apart import in_worker, run_apart
+from bakeoff.launch.build import build_data
+from bakeoff.launch.job import HIDDEN, Job, Plan, TimeLimit
 from bakeoff.launch.processes import call_apart, stoppable, warm_up
 from bakeoff.run_folder import SWEEP, RunFolder, write_json
 
@@ -30,6 +29,10 @@ def leads(plan: Plan) -> bool:
         "A sweep can't be started by torchrun, by srun with several tasks, or on each machine. "
         "Start it once, with trainer.devices=N or hydra/launcher=submitit_slurm.",
     )
+    require(
+        all(place.copies == 1 for place in places) or not any(job.search for job in plan.jobs),
+        "Tuning can't be started by torchrun or srun. Start it once, with trainer.devices=N.",
+    )
     return places[0].number == 0
 
 
@@ -44,18 +47,18 @@ def carry_out(plan: Plan) -> list[str]:
         say(f"{done} of {len(plan.jobs)} jobs have finished, and are skipped.")
     if not todo:
         return []
-    jobs = list(zip(todo, _datasets(todo), strict=True))
+    jobs = list(zip(todo, _datasets(todo, plan), strict=True))
     dry = todo[0].config["dry_run"]
     if not (dry or plan.sweep_folder):
-        say(f"Training {todo[0].title}")
-        _run(*jobs[0])
+        say(f"{'Tuning' if todo[0].search else 'Training'} {todo[0].title}")
+        _run(*jobs[0], plan.time_limit, True)
         return []
 
     # A cluster's devices can't be checked from the machine that submits to it.
     if plan.launcher and "slurm" in plan.launcher.name and not dry:
         reasons, notes = [None] * len(jobs), []
     else:
-        (found,) = call_apart(partial(_in_worker, "check_jobs", jobs))
+        (found,) = call_apart(partial(in_worker, "check_jobs", jobs))
         reasons = [why for why, _ in found]
         notes = [[job.title, *own] for job, (_, own) in zip(todo, found, strict=True) if own]
     require(done or not all(reasons), "\n".join(dict.fromkeys(filter(None, reasons))))
@@ -73,7 +76,10 @@ def carry_out(plan: Plan) -> list[str]:
     if plan.launcher and jobs:
         outcomes = _through_launcher(plan, [job for job, _ in jobs])
     else:
-        outcomes = [_attempt(*pair, f"{i}/{len(jobs)}") for i, pair in enumerate(jobs, 1)]
+        outcomes = [
+            _attempt(*pair, f"{i}/{len(jobs)}", plan.time_limit, i == len(jobs))
+            for i, pair in enumerate(jobs, 1)
+        ]
     failures += [f"{job.title}: {why}" for (job, _), why in zip(jobs, outcomes, strict=True) if why]
     require(
         any(job.folder.finished for job in plan.jobs), "\n".join([*failures, "Every job failed."])
@@ -81,13 +87,15 @@ def carry_out(plan: Plan) -> list[str]:
     return failures
 
 
-def _attempt(job: Job, dataset: "Dataset", turn: str) -> str | None:
+def _attempt(
+    job: Job, dataset: "Dataset", turn: str, limit: TimeLimit | None, is_last: bool
+) -> str | None:
     """Returns why it failed."""
     from bakeoff.reporting.terminal import headline
 
     say(f"[{turn}] {job.title}")
     try:
-        _run(job, dataset)
+        _run(job, dataset, limit, is_last)
     except UserError as error:
         say(f"  failed: {error}")
         return str(error)
@@ -96,12 +104,15 @@ def _attempt(job: Job, dataset: "Dataset", turn: str) -> str | None:
     return None
 
 
-def _run(job: Job, dataset: "Dataset") -> None:
-    with tempfile.TemporaryDirectory() as private:
-        work = partial(_in_worker, "run_job", job, dataset, Path(private, "meeting").as_uri())
-        # Only a process with torch can count the devices, so the first may just ask for more.
-        (seats,) = call_apart(work)
-        call_apart(*(partial(work, seat) for seat in seats))
+def _run(job: Job, dataset: "Dataset", limit: TimeLimit | None, is_last: bool) -> None:
+    if job.search:  # which keeps its own time
+        from bakeoff.launch.tuning import tuned
+
+        job = tuned(job, dataset)
+    elif limit:
+        require(limit.left > 0, "The time limit came before its turn. `bakeoff resume` runs it.")
+        job = replace(job, deadline=time.time() + limit.left / (1 if is_last else 2))
+    run_apart(job, dataset, limit.end if limit and job.deadline else None)
 
 
 def _through_launcher(plan: Plan, jobs: list[Job]) -> list[str | None]:
@@ -115,24 +126,19 @@ def _through_launcher(plan: Plan, jobs: list[Job]) -> list[str | None]:
         "With a launcher, give a key as ${oc.env:NAME}: the launcher may write its jobs to disk.",
     )
     say(f"Handing {len(jobs)} jobs to {plan.launcher.name}")
-    return launch(plan.launcher, partial(_launched, public), len(jobs), plan.sweep_folder)
+    work = partial(_launched, public, plan.time_limit)
+    return launch(plan.launcher, work, len(jobs), plan.sweep_folder)
 
 
 @stoppable()
-def _launched(jobs: list[Job], number: int) -> str | None:
+def _launched(jobs: list[Job], limit: TimeLimit | None, number: int) -> str | None:
     """In the launcher's process, perhaps on another machine, and again if it is requeued."""
     job = jobs[number]
     if job.folder.finished:
         return None
     warm_up()
-    return _attempt(job, _load(job), f"{number + 1}/{len(jobs)}")
-
-
-def _in_worker(name: str, *arguments: Any) -> Any:
-    """The worker imports torch, which this process never needs."""
-    from bakeoff.launch import worker
-
-    return getattr(worker, name)(*arguments)
+    own = TimeLimit(limit.seconds) if limit else None  # from its own start, after any queue
+    return _attempt(job, build_data(job), f"{number + 1}/{len(jobs)}", own, True)
 
 
 def _record(plan: Plan) -> None:
@@ -166,22 +172,17 @@ def _check_folders(plan: Plan) -> None:
         job.folder.check_free()
 
 
-def _load(job: Job) -> "Dataset":
-    frames = {name: value for name, value in job.objects.items() if name != "model"}
-    return build("data", job.config["data"], **frames)
-
-
-def _datasets(jobs: list[Job]) -> list["Dataset"]:
+def _datasets(jobs: list[Job], plan: Plan) -> list["Dataset"]:
     from bakeoff.data.summary import summarise
     from bakeoff.tasks.choice import scoring_for
 
     warm_up()
     loaded: dict[str, Dataset] = {}
-    keys = [json.dumps(job.config["data"], sort_keys=True, default=str) for job in jobs]
+    keys = [job.data_key for job in jobs]
     summaries = set()
     for job, key in zip(jobs, keys, strict=True):
         if key not in loaded:
-            loaded[key] = _load(job)
+            loaded[key] = plan.loaded.get(key) or build_data(job)
             summary = summarise(job.data_name, loaded[key], in_full=job.config["dry_run"])
             if summary not in summaries:
                 summaries.add(summary)

@@ -12,6 +12,7 @@ from bakeoff.evaluation.trackers import Identity, Tracker
 from bakeoff.launch import cluster
 from bakeoff.launch.build import build, build_model
 from bakeoff.launch.job import Job
+from bakeoff.launch.trial import try_out
 from bakeoff.run import Run
 from bakeoff.run_folder import RunFolder
 from bakeoff.schema import Dataset, Task
@@ -37,6 +38,11 @@ def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[tuple[str | None, list[s
     return found
 
 
+def has_gpu(job: Job) -> bool:
+    trainer = build("trainer", job.config["trainer"])
+    return uses_gpu(trainer) or imagines_gpu(trainer, job.config["dry_run"])
+
+
 def run_job(job: Job, dataset: Dataset, meeting: str, seat: Seat | None = None) -> list[Seat]:
     """If the job takes several processes on this machine, it only returns their seats."""
     trainer = build("trainer", job.config["trainer"])
@@ -55,7 +61,10 @@ def run_job(job: Job, dataset: Dataset, meeting: str, seat: Seat | None = None) 
     with _explained(""):
         team.from_leader(lambda: _begin(job, run))
     with _explained(f" The traceback is in {job.folder.log}." * team.leads()):
-        run.execute()
+        if job.trial:
+            try_out(run, job.trial)
+        else:
+            run.execute()
         team.leave()
     return []
 
@@ -90,6 +99,8 @@ def checked_run(job: Job, dataset: Dataset) -> Run:
             tracker if team.leads() else Tracker(),
             trainer,
             earlier.checkpoints if earlier else None,
+            job.deadline,
+            {"command": job.command} | ({"tuning": job.tuning} if job.tuning else {}),
         )
         run.check()
     return run
@@ -99,7 +110,7 @@ def _begin(job: Job, run: Run) -> None:
     found = {"data": run.dataset.digests, "settled": getattr(run.model, "settled", {})}
     job.folder.begin(job.public_config, job.record() | found)
     send_chatter_to(job.folder.log)
-    for note in run.context.notes:
+    for note in [] if job.trial else run.context.notes:
         say(f"  {note}")
 
 

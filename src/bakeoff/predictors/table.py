@@ -13,6 +13,7 @@ from bakeoff.data.files.read import Source, read_table
 from bakeoff.data.frames import as_frame
 from bakeoff.data.labelled import with_columns
 from bakeoff.errors import examples, require
+from bakeoff.evaluation.conformal import Conformal
 from bakeoff.predictors.base import Predictor, renamed_apart
 from bakeoff.schema import TEXT, Task
 from bakeoff.tasks.choice import scoring_for
@@ -24,6 +25,7 @@ class TablePredictor(Predictor):
         source: Source | ArrayLike,
         *,
         keep_inputs: bool = False,
+        interval: float | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
@@ -32,8 +34,11 @@ class TablePredictor(Predictor):
         budget_tokens: int | None = None,
     ) -> pd.DataFrame:
         """A row for each of a DataFrame's, an array's or a file's: `prediction`, and for classes
-        `probability_<class>`. With `keep_inputs`, after the source's own columns as typed."""
-        schema = self.run.schema
+        `probability_<class>`. With `keep_inputs`, after the source's own columns as typed.
+
+        An `interval` such as 0.9 adds `lower` and `upper`, which hold that share of true values.
+        """
+        schema, conformal = self.run.schema, None if interval is None else self._conformal(interval)
         roles = schema.columns
         if getattr(self.model, "reads_prediction_columns", False):
             roles = dict(list(schema.prediction_columns.items())[:1])
@@ -62,6 +67,8 @@ class TablePredictor(Predictor):
             new_budget(budget_usd, budget_tokens)
         scoring, answered = scoring_for(schema), self.model.predict(inputs)
         predicted = scoring.finish(answered, inputs.index)
+        if conformal:
+            predicted = predicted.join(conformal.bounds(predicted.prediction))
         if scoring.lacks_probabilities(answered):
             predicted = predicted.drop(columns=schema.outputs)
         if failed := predicted.fallback.sum():
@@ -71,6 +78,19 @@ class TablePredictor(Predictor):
         if keep_inputs:
             predicted = pd.concat([renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
+
+    def _conformal(self, level: float) -> Conformal:
+        schema = self.run.schema
+        require(
+            schema.task is Task.REGRESSION,
+            f"Prediction intervals are for regression, and this run's task is {schema.task}.",
+        )
+        require(
+            self.checkpoint is None,
+            "Intervals are calibrated on the errors of the run's final weights. "
+            "Leave out the checkpoint or the interval.",
+        )
+        return Conformal.calibrated(self.run.predictions("val"), level, schema.nonnegative)
 
     def _documents(self, cells: pd.DataFrame) -> pd.Series:
         named = self.run.config["data"].get("text")
