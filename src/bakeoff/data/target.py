@@ -16,7 +16,7 @@ from bakeoff.data.cells.text import (
     without,
 )
 from bakeoff.errors import examples, require, require_choice, suggest
-from bakeoff.schema import Task
+from bakeoff.schema import TABLE_TASKS, Task
 
 Label = str | int | bool
 MAX_CLASSES = 1000
@@ -36,7 +36,7 @@ def wants_regression(name: str, column: pd.Series, task: str | None, missing: li
             break
     require(len(counts), f"The target {name!r} is empty. Name a column with values in data.target.")
     if task is not None:
-        require_choice("data.task", task, [*map(str, Task), "classification"])
+        require_choice("data.task", task, [*map(str, TABLE_TASKS), "classification"])
         return task == Task.REGRESSION
     cells = pd.Series(counts.index)
     sample = sample_of(cells)

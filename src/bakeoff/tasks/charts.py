@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bakeoff.tasks.list_metrics import Ranked
+from bakeoff.tasks.places import Places
 from bakeoff.tasks.regression import RELATIVE_LIMITS, RegressionScoring, hit_bands
 from bakeoff.tasks.scoring import Scoring
 
@@ -48,6 +50,38 @@ def language_chart(scoring: Scoring, rows: pd.DataFrame, title: str) -> Figure:
 def regression_chart(scoring: RegressionScoring, rows: pd.DataFrame, title: str) -> Figure:
     figure, (truth, guess) = titled(title), scoring.arrays(rows)
     _truth_against_guess(figure.subplots(), truth, guess, scoring)
+    return figure
+
+
+def ranking_chart(ranked: Ranked, scores: Sequence[np.ndarray], metric: str, title: str) -> Figure:
+    """`scores` are each query's: by the model, and with all its documents tied."""
+    figure, places = titled(title, wide=True), ranked.places
+    by_place, by_query = figure.subplots(1, 2)
+    sizes = places.total()
+    ranks = np.arange(1, min(np.quantile(sizes, 0.75), MOST_BARS) + 1).astype(int)
+
+    def mean_gains(places: Places, gains: np.ndarray) -> list[float]:
+        at = [places.earned(gains, np.arange(1, k + 1) == k).sum() for k in ranks]
+        return [total / np.sum(sizes >= k) for total, k in zip(at, ranks, strict=True)]
+
+    chance = places.total(ranked.gains) / sizes
+    by_place.plot(ranks, mean_gains(*ranked.judged.ideal), "--", color="#555", label="best order")
+    by_place.plot(ranks, mean_gains(places, ranked.gains), "o-", color=BLUE, label="this model")
+    by_place.plot(
+        ranks, [chance[sizes >= k].mean() for k in ranks], ":", color="#555", label="any order"
+    )
+    by_place.set(title="Gain at each rank", xlabel="rank", ylabel="mean gain", xticks=ranks)
+    by_place.legend(loc="upper right")
+
+    own, tied = (each[:: len(each) // MOST_POINTS + 1] for each in scores)
+    by_query.scatter(tied, own, 12, BLUE, alpha=0.6)
+    by_query.plot([0, 1], [0, 1], ":", color="#555")
+    worse = np.mean(scores[0] < scores[1] - 1e-9)
+    by_query.set(
+        title=f"Each query: {worse:.0%} are worse than in any order",
+        xlabel=f"{metric} with all documents tied",
+        ylabel=f"{metric} of this model",
+    )
     return figure
 
 

@@ -97,11 +97,20 @@ class Scoring:
         """How badly each row was predicted; 0 is not at all."""
         raise NotImplementedError
 
+    def cases(self, split: Split) -> pd.DataFrame:
+        """A row of inputs for each of an estimate's influences."""
+        return split.inputs
+
+    def case_rows(self, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+        """For each of the same: `row`, `truth`, `prediction` and `miss`."""
+        return rows[["row", "truth", "prediction"]].assign(miss=self.miss(rows))
+
     def worst(self, rows: pd.DataFrame, split: Split, metric: str) -> list[dict[str, Any]]:
-        miss = self.miss(rows)
+        cases = self.case_rows(rows, metric)
+        miss = cases.pop("miss").to_numpy()
         worst = np.argsort(-miss, kind="stable")[: min(WORST_MISSES, np.count_nonzero(miss))]
-        misses = rows.iloc[worst][["row", "truth", "prediction"]]
-        return misses.assign(input=self.excerpts(split.inputs.iloc[worst])).to_dict("records")
+        inputs = self.excerpts(self.cases(split).iloc[worst])
+        return cases.iloc[worst].assign(input=inputs).to_dict("records")
 
     def excerpts(self, inputs: pd.DataFrame) -> list[str]:
         """Enough of each row to know it by."""
