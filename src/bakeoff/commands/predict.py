@@ -48,9 +48,9 @@ def add_to(commands: Any) -> None:
 
 
 def _predict(arguments: Namespace) -> None:
-    from bakeoff.data.files.write import write_delimited
     from bakeoff.launch.build import load_predictor
     from bakeoff.run_folder import RunFolder
+    from bakeoff.spreadsheets import write_delimited
 
     if output := arguments.output:
         needed = [Path(arguments.input), *RunFolder(arguments.folder).stored_files]

@@ -1,13 +1,13 @@
 """Writes a table in the format that its name asks for, whole or not at all."""
 
 from pathlib import Path
-from typing import TextIO
 
 import pandas as pd
 
 from bakeoff.data.files.read import COMPRESSIONS, format_of
 from bakeoff.errors import require
 from bakeoff.run_folder import atomic
+from bakeoff.spreadsheets import write_delimited
 
 FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 EXCEL_ROWS, EXCEL_CELL = 1_048_575, 32_767
@@ -38,12 +38,6 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             write_delimited(table, draft, "\t" if kind == ".tsv" else ",")
 
 
-def write_delimited(table: pd.DataFrame, file: Path | TextIO, separator: str) -> None:
-    safe = table.apply(_never_a_formula)
-    safe.columns = _never_a_formula(pd.Series(table.columns))
-    safe.to_csv(file, index=False, sep=separator)
-
-
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     longest = [table[name].str.len().max() for name in table.select_dtypes("str")]
     require(
@@ -60,12 +54,3 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
         table.assign(**changed).to_excel(
             file, index=False, engine="xlsxwriter", engine_kwargs=options
         )
-
-
-def _never_a_formula(column: pd.Series) -> pd.Series:
-    """Puts an apostrophe before text that a spreadsheet would run. Signed numbers stay."""
-    if not isinstance(column.dtype, pd.StringDtype):
-        return column
-    risky = column.str.match(r"\s*[=+\-@]")
-    number = column.str.fullmatch(r"\s*[+-][-\d\s.,$€£¥₹%]*([eE][+-]?\d+)?")
-    return column.mask(risky & ~number, "'" + column)
