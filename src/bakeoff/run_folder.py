@@ -93,7 +93,12 @@ class RunFolder:
 
     @property
     def stored_files(self) -> list[Path]:
-        return [self.path / RESULT, self.path / PREDICTIONS, self.path / CASES, *self.model.rglob("*")]
+        return [
+            self.path / RESULT,
+            self.path / PREDICTIONS,
+            self.path / CASES,
+            *self.model.rglob("*"),
+        ]
 
     @property
     def started(self) -> bool:
@@ -105,7 +110,9 @@ class RunFolder:
         fix = "Choose another with hydra.run.dir=FOLDER."
         require(not self.path.is_file(), f"{self.path} is a file, not a folder. {fix}")
         require(not self.finished, f"{self.path} already holds a result. {fix}")
-        taken = [n for n in (CONFIG, JOB, PREDICTIONS, CASES, LOG, *FOLDERS) if (self.path / n).exists()]
+        taken = [
+            n for n in (CONFIG, JOB, PREDICTIONS, CASES, LOG, *FOLDERS) if (self.path / n).exists()
+        ]
         require(self.started or not taken, f"{self.path} has its own {', '.join(taken)}. {fix}")
 
     def record(self, name: str = JOB) -> Any:
@@ -217,7 +224,14 @@ class RunFolder:
     def reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.path / name
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as error:
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            yaml.YAMLError,
+        ) as error:
             raise UserError(
                 f"{self.path / name} is damaged or is not bakeoff's ({error!r:.200})."
             ) from error

@@ -14,8 +14,8 @@ MOST_COLUMNS, MOST_VALUES, RANGES = 3, 8, 4
 
 
 def describe_cases(scoring: Scoring, test: Split) -> pd.DataFrame:
-    cases, roles = scoring.cases(test).reset_index(drop=True), scoring.schema.columns
-    roles = {name: roles.get(name) for name in cases if name not in scoring.schema.prediction_columns}
+    cases, schema = scoring.cases(test).reset_index(drop=True), scoring.schema
+    roles = {n: schema.columns.get(n) for n in cases if n not in schema.prediction_columns}
     categories = [commonest(cases[name]) for name in roles if roles[name] is Role.CATEGORY]
     # Those whose common values cover most cases, and of equals, the finest.
     categories = [labels for labels in categories if labels.nunique() > 1]

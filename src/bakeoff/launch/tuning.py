@@ -139,13 +139,14 @@ class Search:
         best = self.study.best_trial
         settings = best.user_attrs["settings"]
         keys = ("outcome", "value", "seconds", "settings")
+        place = [trial.number for trial in ended].index(best.number)
         tuning = {
             "metric": self.metric,
             "seconds": self._spent(),
-            "best": [trial.number for trial in ended].index(best.number),
+            "best": place,
             "trials": [{key: trial.user_attrs.get(key) for key in keys} for trial in ended],
         }
-        say(f"  Training trial {tuning['best'] + 1} again, to score it on the test rows")
+        say(f"  Training trial {place + 1} again, to score it on the test rows")
         return replace(
             job,
             config=with_settings(job.config, settings),

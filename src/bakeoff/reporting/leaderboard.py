@@ -1,16 +1,20 @@
 """Finished runs, grouped by their test rows and ranked."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from bakeoff.errors import UserError, require
-from bakeoff.reporting import page, terminal
+from bakeoff.reporting import exports, page, terminal
 from bakeoff.reporting.standings import Contest, contests_of
-from bakeoff.run_folder import RunFolder, atomic
+from bakeoff.reporting.verdict import verdict_of
+from bakeoff.run_folder import RESULT, RunFolder, atomic
+from bakeoff.spreadsheets import write_delimited
+
+FORMATS = (".html", ".htm", ".md", ".csv", ".tex")
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,9 +32,10 @@ class Leaderboard:
             require(folder.is_dir(), f"There is no folder {folder}.")
         runs = {run.path.resolve(): run for folder in folders for run in RunFolder.under(folder)}
         groups, problems = defaultdict(list), list(problems)
+        problems += [f"Skipped: {path} holds no bakeoff run." for path in _foreign(folders, runs)]
         for run in runs.values():
             try:
-                run.check_whole()
+                _check(run)
                 facts = run.result["fingerprint"], run.schema.classes, run.result["hit_absolute"]
                 groups[repr(facts)].append(run)
             except UserError as error:
@@ -54,6 +59,9 @@ class Leaderboard:
                 "metric": contest.metric,
                 **{key: getattr(s, key) for key in ("value", "low", "high", "behind", "margin")},
                 **{key: s.entry.mean("cost", key) for key in s.entry.runs[0].result["cost"]},
+                "runs": len(s.values),
+                "seed_low": min(s.values),
+                "seed_high": max(s.values),
                 "test_rows": contest.facts["fingerprint"],
                 "run": s.entry.runs[0].path,
             }
@@ -68,15 +76,63 @@ class Leaderboard:
         require(len(tests) == 1, "These runs have different test rows. Choose from .table.")
         return self.contests[0].standings[0].entry.runs[0].path
 
+    @property
+    def verdict(self) -> str:
+        """A paragraph for each leaderboard."""
+        return "\n\n".join(str(verdict_of(contest)) for contest in self.contests)
+
     def write_report(self, file: str | Path) -> Path:
-        file = Path(file).absolute()
+        """The page; or, by the name's ending, the leaderboards as Markdown, CSV or LaTeX."""
+        file = Path(file).expanduser().absolute()
+        kind = check_format(file)
         file.parent.mkdir(parents=True, exist_ok=True)
         with atomic(file) as draft:
-            draft.write_text(page.render(self.contests, self.problems, whole=True), "utf-8")
+            if kind == ".csv":
+                write_delimited(self.table.astype({"run": "str"}), draft, ",")
+            else:
+                write = {".md": exports.markdown, ".tex": exports.latex}.get(kind)
+                text = write(self.contests, self.problems) if write else self._page()
+                draft.write_text(text, "utf-8", "replace")
         return file
+
+    def _page(self) -> str:
+        return page.render(self.contests, self.problems, whole=True)
 
     def _repr_html_(self) -> str:
         return page.render(self.contests, self.problems, whole=False)
 
     def __repr__(self) -> str:
         return terminal.leaderboard(self.contests, self.problems)
+
+
+def check_format(file: Path) -> str:
+    kind = file.suffix.lower()
+    require(kind in FORMATS, f"Can't write {file}: it must end in .html, .md, .csv or .tex.")
+    require(not file.is_dir(), f"{file} is a folder. Name a file.")
+    return kind
+
+
+def _check(run: RunFolder) -> None:
+    """Raises unless it can be shown, so that one damaged run does not end the whole report."""
+    run.check_whole()
+    with run.reading(RESULT):
+        result = run.result
+        texts = ("label", "model_class", "metric", "train_fingerprint", "fingerprint")
+        if not all(isinstance(result[key], str) for key in texts):
+            raise TypeError(f"{', '.join(texts)} must be text")
+        terminal.summary(run)
+        page.command(run)
+
+
+def _foreign(folders: Sequence[Path], runs: Collection[Path]) -> list[Path]:
+    """The folders that were named, or lie beside a run, and have no run in them."""
+    roots = [folder.resolve() for folder in folders]
+    leading = {path for run in runs for path in (run, *run.parents)}
+    among = {run.parent for run in runs if any(map(run.parent.is_relative_to, roots))}
+    beside = [
+        path
+        for parent in sorted(among.difference(runs))
+        for path in sorted(parent.iterdir())
+        if path.is_dir() and not path.name.startswith(".")
+    ]
+    return [path for path in (*roots, *beside) if runs and path.resolve() not in leading]

@@ -1,33 +1,71 @@
-"""report.html: one file that loads nothing and runs no script."""
+"""report.html: one file that loads nothing. Its only script sorts the leaderboard."""
 
 import base64
+import hashlib
+import shlex
 from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 import jinja2
 
-from bakeoff.reporting import wording
+from bakeoff.reporting import llms, plots, wording
+from bakeoff.reporting.breakdown import Breakdown
 from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.verdict import verdict_of
 from bakeoff.run_folder import RunFolder
 
-# Charts are most of the page's size.
-MOST_WITH_CHARTS = 20
+# The runs' own charts are most of the page's size. The best runs' come first.
+CHART_BYTES = 5_000_000
 
 
-def render(contests: Sequence[Contest], problems: Sequence[str], whole: bool) -> str:
-    """The whole page, or just its leaderboards, for a notebook."""
-    source = (files("bakeoff.reporting") / "report.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
-    return template.render(
+def render(
+    contests: Sequence[Contest], problems: Sequence[str], whole: bool, studies: Sequence[Any] = ()
+) -> str:
+    """The whole page, or just its verdicts and leaderboards, for a notebook.
+
+    A study has a `title`, `sentences`, a `table` of header and rows, and a chart from `png()`.
+    """
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("bakeoff.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.filters["base64"] = _base64
+    templates.globals.update(wording=wording, plots=plots, llms=llms, verdict_of=verdict_of)
+    script = (files("bakeoff.reporting") / "templates" / "sort.js").read_text("utf-8")
+    return templates.get_template("report.html" if whole else "notebook.html").render(
         contests=contests,
         problems=problems,
-        whole=whole,
-        wording=wording,
-        charts=_charts,
-        most_with_charts=MOST_WITH_CHARTS,
+        studies=studies,
+        Breakdown=Breakdown,
+        charts=_Charts(),
+        command=command,
+        script=script,
+        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
     )
 
 
-def _charts(run: RunFolder) -> dict[str, str]:
-    pictures = sorted(run.charts.glob("*.png"), key=lambda file: file.stem != "predictions")
-    return {file.stem: base64.b64encode(file.read_bytes()).decode() for file in pictures}
+def command(run: RunFolder) -> str | None:
+    """None if the run stored none: its model was a Python object, or it is an older one."""
+    arguments = run.result.get("command")
+    return shlex.join(["bakeoff", *arguments]) if arguments else None
+
+
+class _Charts:
+    def __init__(self) -> None:
+        self.room = CHART_BYTES
+
+    def of(self, run: RunFolder) -> dict[str, bytes] | None:
+        """None if the page has no room left for them."""
+        pictures = [file for file in run.charts.glob("*.png") if file.is_file()]
+        if (size := sum(file.stat().st_size for file in pictures)) > self.room:
+            return None
+        self.room -= size
+        pictures.sort(key=lambda file: (file.stem != "predictions", file.stem))
+        return {file.stem: file.read_bytes() for file in pictures}
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

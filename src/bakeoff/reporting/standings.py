@@ -4,9 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.errors import require
 from bakeoff.evaluation.intervals import interval, paired_margins
@@ -39,20 +41,42 @@ class Entry:
     def name(self) -> str:
         return " ".join([self.label, *(f"{key}={value}" for key, value in self.varied.items())])
 
+    @property
+    def ignores_inputs(self) -> bool:
+        return self.runs[0].result["model_class"].endswith(("naive.Constant", "naive.Random"))
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it is a column of predictions that the user already had."""
+        return self.runs[0].result["model_class"].endswith("naive.Column")
+
+    @cached_property
+    def price(self) -> float:
+        """Of 1,000 predictions. NaN where it is unknown."""
+        return np.nan if self.is_given else self.mean("cost", "predict_usd_per_1000")
+
     def mean(self, section: str, key: str) -> float:
         """NaN where it is unknown."""
         return float(np.array([run.result[section].get(key) for run in self.runs], float).mean())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standing:
     entry: Entry
+    # From 0, for the leader.
+    place: int
     value: float
     low: float
     high: float
     # How much worse than the leader it is, and the ± on that.
     behind: float
     margin: float
+    # Each seed's own score.
+    values: list[float]
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
 
 
 @dataclass(frozen=True)
@@ -62,6 +86,20 @@ class Contest:
     standings: list[Standing]
     # Settings that lost on validation, best first.
     passed_over: list[Entry]
+    # The ± on the difference of each pair, by their places.
+    margins: np.ndarray
+
+    def margin(self, one: Standing, other: Standing) -> float:
+        return float(self.margins[one.place, other.place])
+
+    @cached_property
+    def close(self) -> list[Standing]:
+        """The leader, and those not shown to be worse."""
+        return [s for s in self.standings if s.behind <= s.margin + 1e-12 * abs(s.value)]
+
+    @property
+    def size(self) -> int:
+        return self.facts.get("units", self.facts["rows"]["test"])
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -97,13 +135,15 @@ def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     # The margins come from random draws, which must not depend on the folders' order.
     chosen.sort(key=lambda entry: entry.name)
     estimates: list[Estimate] = []
-    groupings = []
+    groupings, by_seed = [], []
     for entry in chosen:
         tests = [run.predictions() for run in entry.runs]
-        estimates.append(average([scoring.estimate(metric, rows) for rows in tests]))
+        seeds = [scoring.estimate(metric, rows) for rows in tests]
+        estimates.append(average(seeds))
+        by_seed.append([seed.value for seed in seeds])
         groupings.append(scoring.units(tests[0]))
     # Should the runs disagree on which rows belong together, the warier view holds.
-    units = min(groupings, key=lambda unit: len(np.unique(unit)))
+    units = min(groupings, key=lambda unit: len(pd.unique(unit)))
     require(
         all(np.isfinite(estimate.value) for estimate in estimates),
         f"{metric} is undefined on the test rows of {runs[0].path}. Choose another metric.",
@@ -114,14 +154,17 @@ def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     standings = [
         Standing(
             chosen[i],
+            place,
             estimates[i].value,
             *interval(estimates[i], measure, units),
             behind=losses[i] - losses[order[0]],
             margin=float(margins[i, order[0]]),
+            values=by_seed[i],
         )
-        for i in order
+        for place, i in enumerate(order)
     ]
-    return Contest(metric, measure.higher_is_better, standings, passed_over)
+    by_place = margins[np.ix_(order, order)]
+    return Contest(metric, measure.higher_is_better, standings, passed_over, by_place)
 
 
 def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:

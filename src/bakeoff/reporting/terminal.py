@@ -3,6 +3,8 @@
 import io
 import shlex
 import shutil
+import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from rich.table import Table
 from bakeoff.console import printable
 from bakeoff.reporting import wording
 from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.verdict import verdict_of
 from bakeoff.reporting.wording import dollars, duration, figure
 from bakeoff.run_folder import RunFolder
 
@@ -25,8 +28,10 @@ def leaderboard(contests: Sequence[Contest], problems: Sequence[str]) -> str:
         parts += ["", wording.title(contest), _table(*wording.table(contest), most=None)]
         if contest.passed_over:
             parts += ["", _table(*wording.passed_over(contest)), ""]
-        parts += [*filter(None, [wording.conclusion(contest)]), *wording.notes(contest)]
-    return printable("\n".join([*parts, *problems]))
+        verdict = verdict_of(contest)
+        parts += [*wording.notes(contest), "", _wrapped(f"Verdict. {verdict.advice}", "")]
+        parts += [_wrapped(finding, "- ") for finding in verdict.findings]
+    return printable("\n".join([*parts, "", *problems]))
 
 
 def headline(result: Mapping[str, Any]) -> str:
@@ -48,6 +53,9 @@ def summary(run: RunFolder) -> str:
     ]
     if bands := result.get("hit_bands"):
         parts.append("Hits: " + ", ".join(f"{share:.0%} {name}" for name, share in bands.items()))
+    parts += wording.remarks(result)
+    if "tuning" in result:
+        parts += ["", _table(*wording.trials(result))]
     if "coefficients" in details:
         parts += ["", _table(*wording.coefficients(result))]
     if samples := wording.samples(result):
@@ -74,6 +82,13 @@ def tracker_lines(runs: Sequence[RunFolder]) -> list[str]:
         folders = f"{shlex.quote(str(where[0]))}{where[1]}/wandb/offline-run-*"
         lines.append(f"W&B ran offline. To upload, run `wandb login`, then: wandb sync {folders}")
     return lines
+
+
+def _wrapped(text: str, bullet: str) -> str:
+    """Only on a terminal: in a log, a sentence is easier to find on one line."""
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else sys.maxsize
+    indent = " " * len(bullet)
+    return textwrap.fill(bullet + text, width, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _table(header: list[str], rows: list[list[str]], most: int | None = MOST_LINES) -> str:

@@ -1,7 +1,7 @@
 """A contest as cells and sentences, the same in the terminal and on the page."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -40,6 +40,15 @@ def dollars(amount: float | None) -> str:
     return f"${amount:,.{2 if amount >= 0.1 else 4}f}"
 
 
+def fine_dollars(amount: float) -> str:
+    """To two digits however small, where costs are set against each other."""
+    if math.isnan(amount):
+        return "an unknown amount"
+    if not 0 < amount < 0.01:
+        return dollars(amount)
+    return f"${amount:.{1 - math.floor(math.log10(amount))}f}".rstrip("0")
+
+
 def memory(cost: Mapping[str, float]) -> str:
     gpu = cost.get("peak_gpu_memory_gb")
     return f"{cost['peak_memory_gb']:.1f} GB" + (f" + {gpu:.1f} on GPU" if gpu else "")
@@ -75,27 +84,44 @@ def title(contest: Contest) -> str:
     )
 
 
+def score(contest: Contest, value: float) -> str:
+    """A value of its metric, or a difference of two, with the decimals of the leader's."""
+    return figure(value, _scale(contest))
+
+
+def gap(contest: Contest, standing: Standing) -> str:
+    return f"{score(contest, standing.behind)} ± {score(contest, standing.margin)}"
+
+
 def table(contest: Contest) -> Grid:
-    header = ["model", contest.metric, "95% interval", "behind leader"]
-    like, rows = _scale(contest), []
-    for standing in contest.standings:
-        entry = standing.entry
-        cost = partial(entry.mean, "cost")
-        gap = f"{figure(standing.behind, like)} ± {figure(standing.margin, like)}"
-        rows.append(
-            [
-                entry.name + (f", mean of {len(entry.runs)} runs" if len(entry.runs) > 1 else ""),
-                figure(standing.value, like),
-                f"{figure(standing.low, like)} to {figure(standing.high, like)}",
-                "leader" if standing is contest.standings[0] else gap,
-                duration(cost("fit_seconds")),
-                dollars(cost("fit_usd")),
-                duration(cost("predict_seconds_per_1000")),
-                dollars(cost("predict_usd_per_1000")),
-                memory(entry.runs[0].result["cost"]),
-            ]
-        )
-    return [*header, "fit", "cost", f"1k {words(contest.facts).rows}", "cost", "memory"], rows
+    columns = [_columns(contest, standing) for standing in contest.standings]
+    return [name for name, _, _ in columns[0]], [[text for _, text, _ in row] for row in columns]
+
+
+def sort_keys(contest: Contest, standing: Standing) -> list[float | str]:
+    """For each of its cells in the `table`."""
+    return [key for _, _, key in _columns(contest, standing)]
+
+
+def _columns(contest: Contest, standing: Standing) -> list[tuple[str, str, float | str]]:
+    entry, values, shown = standing.entry, standing.values, partial(score, contest)
+    keys = ("fit_seconds", "fit_usd", "predict_seconds_per_1000", "peak_memory_gb")
+    fit, fit_usd, predict, peak = (entry.mean("cost", key) for key in keys)
+    pooled = len(values) > 1
+    spread = f"{shown(min(values))} to {shown(max(values))}" if pooled else "-"
+    return [
+        ("model", entry.name + f", mean of {len(values)} runs" * pooled, entry.name),
+        (contest.metric, shown(standing.value), standing.value),
+        ("95% interval", f"{shown(standing.low)} to {shown(standing.high)}", standing.low),
+        *[("over seeds", spread, max(values) - min(values))]
+        * any(len(other.values) > 1 for other in contest.standings),
+        ("behind leader", gap(contest, standing) if standing.place else "leader", standing.place),
+        ("fit", duration(fit), fit),
+        ("cost", dollars(fit_usd), fit_usd),
+        (f"1k {words(contest.facts).rows}", duration(predict), predict),
+        ("cost", dollars(entry.price), entry.price),
+        ("memory", memory(entry.runs[0].result["cost"]), peak),
+    ]
 
 
 def passed_over(contest: Contest) -> Grid:
@@ -110,19 +136,6 @@ def passed_over(contest: Contest) -> Grid:
         for i, entry in enumerate([*chosen, *contest.passed_over])
     ]
     return ["settings tried", f"validation {contest.metric}"], rows
-
-
-def conclusion(contest: Contest) -> str:
-    leader, *others = contest.standings
-    like, close = _scale(contest), [s for s in others if s.behind <= s.margin]
-    if not close:
-        return f"{leader.entry.name} leads, and the rest are shown to be worse." if others else ""
-    gaps = [f"{s.entry.name} (by up to {figure(s.behind + s.margin, like)})" for s in close[:4]]
-    more = f" and {len(close) - 4} more" if len(close) > 4 else ""
-    return (
-        f"{leader.entry.name} leads, but not surely. Not shown to be worse, though they may be: "
-        f"{', '.join(gaps)}{more}.{_rows_to_settle(close[0], contest)}"
-    )
 
 
 def notes(contest: Contest) -> list[str]:
@@ -174,21 +187,50 @@ def _scale(contest: Contest) -> float:
     return min(max(value, 0.1), 0.9) if contest.higher_is_better else value
 
 
-def _rows_to_settle(standing: Standing, contest: Contest) -> str:
-    if standing.behind <= standing.margin / 10:
-        return ""
-    # Doubled for a four in five chance of showing it, not an even one.
-    rows = 2 * test_size(contest.facts) * (standing.margin / standing.behind) ** 2
-    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
-    needed = math.ceil(rows / step) * step
-    amount = tested(contest.facts, needed)
-    return f" Showing a gap like {standing.entry.name}'s takes about {amount}."
+def cell(value: Any) -> str:
+    return figure(value) if isinstance(value, float) else str(value)
+
+
+def remarks(result: Mapping[str, Any]) -> list[str]:
+    """On one run's prediction intervals and tuning."""
+    found = []
+    if interval := result.get("prediction_interval"):
+        found.append(
+            f"Its {interval['level']:.0%} prediction intervals (predict --interval "
+            f"{interval['level']}) hold {interval['coverage']:.1%} of the test rows, with a median "
+            f"width of {figure(interval['median_width'])}."
+        )
+    if tuning := result.get("tuning"):
+        tried, counts = tuning["trials"], Counter(trial["outcome"] for trial in tuning["trials"])
+        own, best = (figure(_or_nan(tried[i]["value"])) for i in (0, tuning["best"]))
+        found.append(
+            f"Tuned in {len(tried)} trials ({counts['pruned']} pruned, {counts['failed']} failed) "
+            f"and {duration(tuning['seconds'])}: validation {tuning['metric']} {best}, against "
+            f"{own} untuned. Being the best of many, that score flatters; the test score does not."
+        )
+    return found
+
+
+def trials(result: Mapping[str, Any], most: int = 5) -> Grid:
+    tuning = result["tuning"]
+    best = tuning["trials"][tuning["best"]]["value"]
+    scored = [(i, t) for i, t in enumerate(tuning["trials"], 1) if t["outcome"] == "complete"]
+    rows = [
+        [
+            " ".join(f"{k}={v}" for k, v in trial["settings"].items()) or "its own settings",
+            str(number),
+            figure(trial["value"], best),
+        ]
+        for number, trial in sorted(scored, key=lambda pair: abs(pair[1]["value"] - best))[:most]
+    ]
+    return ["settings", "trial", f"validation {tuning['metric']}"], rows
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value
 
 
 def misses(result: Mapping[str, Any], most: int) -> Grid:
-    def cell(value: Any) -> str:
-        return figure(value) if isinstance(value, float) else str(value)
-
     keys = ("input", "row", "truth", "prediction")
     rows = [[cell(miss[key]) for key in keys] for miss in result["worst_misses"][:most]]
     return list(words(result).misses), rows

@@ -17,7 +17,9 @@ class Deadline(Callback):
     def __init__(self, context: FitContext) -> None:
         self.context, data = context, context.evaluator.dataset
         # The validation rows are predicted twice more: to keep the best weights, and to be stored.
-        self.epochs_to_score = FORWARD_SHARE * (len(data.test) + 2 * len(data.val)) / len(data.train)
+        self.epochs_to_score = (
+            FORWARD_SHARE * (len(data.test) + 2 * len(data.val)) / len(data.train)
+        )
         self.last_end, self.quickest = time.time(), float("inf")
 
     def on_train_batch_end(
