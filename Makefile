@@ -3,18 +3,25 @@ BIN := .venv/bin
 # Where there is no GPU, its CPU build goes in first: the default one brings gigabytes of CUDA.
 TORCH := torch==2.13.0
 
-.PHONY: run test setup
+.PHONY: run test setup browser
 
 # Status 3 is a sweep in which some jobs failed, such as the LLM's with no Hub. The rest still rank.
 run: setup
 	$(BIN)/python train.py -m experiment=demo || [ $$? -eq 3 ]
 
-test: setup
+test: setup browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+
+# For the report's test, which skips without it. Only root on Debian can get it unasked.
+browser:
+	@if ! command -v chromedriver >/dev/null && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+	  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+	    chromium chromium-driver >/dev/null || echo "Chromium could not be installed."; \
+	fi
 
 setup: .venv/.installed
 

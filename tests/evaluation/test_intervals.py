@@ -60,3 +60,12 @@ def test_two_models_get_the_paired_t_interval():
     low, high = ttest_rel(a, b).confidence_interval()
     margins = paired_margins([mean_of(a), mean_of(b)], np.arange(40))
     assert margins[0, 1] == pytest.approx((high - low) / 2, rel=0.02)
+
+
+def test_the_benchmarks_simulations_in_brief(monkeypatch):
+    from benchmark_statistics import CASES, coverage, false_findings
+
+    monkeypatch.setattr(intervals, "DRAWS", 2000)
+    case = CASES["mae, skewed errors"]
+    assert coverage(case, 500, 1000, truth_rows=1_000_000) == pytest.approx([0.95] * 2, abs=0.02)
+    assert false_findings(case, 200, 200)[0] <= 0.05

@@ -142,7 +142,7 @@ def _expand(
         data, group = hydra.runtime.choices.data, root.name if multirun else None
         job = Job(name, data, resolved, public, folder, swept, {**objects, **frames}, group)
         if tunes:
-            space = search_of(name, resolved["model"], block, typed)
+            space = search_of(name, resolved["model"], block, typed - set(GROUPS))
             job = replace(job, search={"space": space, "trials": None, "seconds": None})
         groups = {"data": data} | {o.key: v for o, v in applied if o.key in GROUPS}
         named[job.id] = groups, [o for o, _ in applied if o.key not in GROUPS]
