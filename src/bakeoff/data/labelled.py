@@ -38,7 +38,7 @@ def read_labelled(options: TableOptions) -> Labelled:
     train = read(options.path, [options.target])
     names = list(train.cells)
     target = find_column(options.target, names, "data.target")
-    missing = _missing_by_column(options.missing, names)
+    missing = missing_by_column(options.missing, names)
     regression = wants_regression(
         target, train.cells[target], options.task, missing.get(target, [])
     )
@@ -131,7 +131,7 @@ def _roles(
     return roles
 
 
-def _missing_by_column(missing: list | dict, names: list[str]) -> dict[str, list[str]]:
+def missing_by_column(missing: list | dict, names: list[str]) -> dict[str, list[str]]:
     """`data.missing` is one list for all columns, or a value or a list for each column named."""
     if not isinstance(missing, dict):
         missing = dict.fromkeys(names, missing) if missing not in ([], None) else {}

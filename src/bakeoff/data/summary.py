@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from bakeoff.schema import Dataset, Task
+from bakeoff.schema import Dataset, Role, Task
 
 MOST_NAMES = 20
 
@@ -15,6 +15,9 @@ def summarise(name: str, dataset: Dataset, in_full: bool = False) -> str:
     schema, heading = dataset.schema, f"Data: {name}{' (synthetic)' * dataset.synthetic}"
     if dataset.description:
         kind, *lines = dataset.description
+        if schema.task is Task.RANKING:
+            listed = {"features": schema.names(Role.NUMBER)} | _left_out(dataset)
+            lines += [f"{label}: {few(columns)}" for label, columns in listed.items() if columns]
         return "\n  ".join([f"{heading}, {kind}", *lines, *dataset.notes])
     if schema.task is Task.LANGUAGE:
         splits = {"train": dataset.train, "validation": dataset.val, "test": dataset.test}
@@ -29,13 +32,18 @@ def summarise(name: str, dataset: Dataset, in_full: bool = False) -> str:
     for column, role in schema.columns.items():
         empty = (sample[column].isna() | (sample[column] == "")).mean()
         groups[str(role)].append(column + (f" ({empty:.0%} empty)" if empty >= 0.25 else ""))
-    for column, why in dataset.unused.items():
-        groups[f"left out ({why})"].append(column)
     lines = [
         f"{heading}, {task}",
         f"rows: {len(dataset.train):,} train, {len(dataset.val):,} validation, "
         f"{len(dataset.test):,} test",
-        *(f"{label}: {few(columns)}" for label, columns in groups.items()),
+        *(f"{label}: {few(columns)}" for label, columns in (groups | _left_out(dataset)).items()),
         *dataset.notes,
     ]
     return "\n  ".join(lines)
+
+
+def _left_out(dataset: Dataset) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for column, why in dataset.unused.items():
+        groups[f"left out ({why})"].append(column)
+    return groups

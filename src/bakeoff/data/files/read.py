@@ -73,9 +73,15 @@ def existing_file(source: str | Path) -> Path:
     return path
 
 
-def open_file(path: Path) -> Any:
-    """A binary stream, decompressed if the file's name says so."""
-    return fsspec.filesystem("file").open(path, compression=COMPRESSIONS.get(path.suffix.lower()))
+def open_file(path: Path, mode: str = "rb") -> Any:
+    """A binary stream, compressed if the file's name says so."""
+    compression = COMPRESSIONS.get(path.suffix.lower())
+    return fsspec.filesystem("file").open(path, mode, compression=compression)
+
+
+def read_text_file(path: Path, encoding: str | None) -> str:
+    with reading(path), open_file(path) as stream:
+        return decode(stream.read(), encoding, str(path))
 
 
 def format_of(path: Path) -> str:
