@@ -42,7 +42,7 @@ class Recipe:
         require_positive("model", int, None, validate_every=self.validate_every)
         require_positive("model", int, "auto", epochs=self.epochs)
         require_choice("model.shuffle", self.shuffle, (True, False))
-        require_choice("model.schedule", self.schedule, ("cosine", "trapezoid"))
+        require_choice("model.schedule", self.schedule, ("cosine", "trapezoid", "constant"))
         warmup = self.warmup
         require(
             (type(warmup) is int and warmup >= 0) or (type(warmup) is float and 0 <= warmup < 1),
@@ -72,6 +72,8 @@ class Recipe:
         if step < warmup:
             # Counted in steps it starts from 0, as in the Hugging Face Trainer.
             return (step + (not counted)) / warmup
+        if self.schedule == "constant":
+            return 1.0
         if self.schedule == "trapezoid":
             return min(1, (steps - step) / (COOLING * steps))
         return (1 + math.cos(math.pi * (step - warmup) / max(steps - warmup, 1))) / 2

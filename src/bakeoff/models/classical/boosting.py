@@ -66,8 +66,15 @@ class Boosting(Stored, ABC):
             context.details["target_scale"] = self.scale.name
         val_rows = Rows(_matrix(self.features.transform(val.inputs)), val_y)
         categorical = range(encoded.numbers.shape[1], len(names))
+        rounds = self._grow(Rows(_matrix(encoded), y), val_rows, categorical, context)
+        self._boost(rounds, names, context)
+
+    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        raw = self._predict(_matrix(self.features.transform(inputs)))
+        return self.schema.frame(self._outputs(raw), inputs.index)
+
+    def _boost(self, rounds: Iterator[np.ndarray], names: list[str], context: FitContext) -> None:
         try:
-            rounds = self._grow(Rows(_matrix(encoded), y), val_rows, categorical, context)
             trees = self._best_round(rounds, context)
         except self.library_error as error:
             reason = re.split(r"Stack trace| at /", str(error))[0].strip()
@@ -75,10 +82,6 @@ class Boosting(Stored, ABC):
         gain = self._keep(trees, len(names))
         shares = {names[i]: float(gain[i] / gain.sum()) for i in np.argsort(-gain) if gain[i] > 0}
         context.details.update(trees=trees, importance=shares)
-
-    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        raw = self._predict(_matrix(self.features.transform(inputs)))
-        return self.schema.frame(self._outputs(raw), inputs.index)
 
     def _best_round(self, rounds: Iterator[np.ndarray], context: FitContext) -> int:
         best, lowest, evaluator = 0, np.inf, context.evaluator

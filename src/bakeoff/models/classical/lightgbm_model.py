@@ -39,15 +39,9 @@ class LightGBM(Boosting):
         self, train: Rows, val: Rows, categorical: range, context: FitContext
     ) -> Iterator[np.ndarray]:
         task = self.schema.task
-        parameters = {
+        usual: dict[str, Any] = {
             "objective": OBJECTIVES[task],
             "num_class": len(self.schema.classes) if task is Task.MULTICLASS else 1,
-            "min_data_in_leaf": int(np.clip(len(train.y) // 20, 1, 20)),
-            "seed": context.seed,
-            "num_threads": joblib.cpu_count(),
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbosity": -1,
         }
         if (
             task is Task.REGRESSION
@@ -55,12 +49,28 @@ class LightGBM(Boosting):
             and "objective" not in self._parameters
         ):
             # On a standardised target: close to absolute error, and far quicker to learn.
-            parameters |= {"objective": "huber", "alpha": 0.3}
-        # Under one name each, so that an alias typed by the user replaces the YAML's setting.
-        parameters |= {MAIN_NAMES[name]: value for name, value in self._parameters.items()}
+            usual |= {"objective": "huber", "alpha": 0.3}
+        parameters = self._settings(len(train.y), context, **usual)
         rows = lightgbm.Dataset(*train, categorical_feature=list(categorical), params=parameters)
+        yield from self._updates(parameters, rows, rows.create_valid(*val))
+
+    def _settings(self, rows: int, context: FitContext, **usual: Any) -> dict[str, Any]:
+        always = {
+            "min_data_in_leaf": int(np.clip(rows // 20, 1, 20)),
+            "seed": context.seed,
+            "num_threads": joblib.cpu_count(),
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        # Under one name each, so that an alias typed by the user replaces the YAML's setting.
+        return always | usual | {MAIN_NAMES[k]: value for k, value in self._parameters.items()}
+
+    def _updates(
+        self, parameters: dict[str, Any], rows: lightgbm.Dataset, val: lightgbm.Dataset
+    ) -> Iterator[np.ndarray]:
         self._booster = lightgbm.Booster(parameters, rows)
-        self._booster.add_valid(rows.create_valid(*val), "val")
+        self._booster.add_valid(val, "val")
         seen = []
 
         def watch(predictions: np.ndarray, _: Any) -> tuple[str, float, bool]:

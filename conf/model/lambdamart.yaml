@@ -1,0 +1,20 @@
+# @package _global_
+defaults:
+  - override /data: demo_lists
+model:
+  _target_: bakeoff.models.ranking.lambdamart.LambdaMART
+  match_text: true # add BM25 and its relatives to the data's own features
+  negatives: 4 # training lists of text are topped up to so many irrelevant documents
+  n_estimators: 2000
+  early_stopping_rounds: 200
+  # Null is LightGBM's default. Any other of its parameters: +model.NAME=VALUE.
+  objective: null # lambdarank; or rank_xendcg
+  learning_rate: 0.03
+  num_leaves: 31
+  colsample_bytree: 0.5
+  subsample: 0.8
+  subsample_freq: 1
+  extra_trees: null
+  max_depth: null
+  min_child_samples: null
+  reg_lambda: null

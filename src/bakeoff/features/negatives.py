@@ -1,0 +1,41 @@
+"""Irrelevant documents for training lists that have too few, taken from other queries' lists.
+
+A model that has seen only answers to the right question learns nothing about wrong ones.
+"""
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.features.lists import Lists, content_order
+from bakeoff.features.matching import Matching
+from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role, Schema, Split
+from bakeoff.tasks.grading import Grading
+
+
+def with_negatives(train: Split, schema: Schema, least: int) -> Split:
+    """Tops each list up to `least` rows of no gain, with those that BM25 would confuse with it.
+
+    Lists with features of their own are left alone: a borrowed document would have none.
+    """
+    if schema.names(Role.NUMBER) or QUERY not in schema.columns:
+        return train
+    grading, inputs = Grading.of(schema), train.inputs
+    lists = Lists(inputs[QUERY_ID])
+    lacking = least - np.bincount(lists.of_row, grading.gains(train.target) == 0).astype(int)
+    if not (short := np.flatnonzero(lacking > 0)).size:
+        return train
+    text, documents = pd.factorize(inputs[DOCUMENT])
+    judged, firsts = set(zip(train.units, text, strict=True)), lists.starts[short]
+    reach = least + int(np.bincount(train.units).max())
+    pool = pd.Series(documents)
+    nearest = Matching().fit(pool).nearest(inputs[QUERY].iloc[firsts], pool, reach)
+    chosen = [
+        [at for at in near if (train.units[first], at) not in judged][:count]
+        for first, near, count in zip(firsts, nearest, lacking[short], strict=True)
+    ]
+    rows = np.r_[np.arange(len(train)), firsts.repeat([len(each) for each in chosen])]
+    texts = documents[np.concatenate([text, *chosen]).astype(int)]
+    grown = inputs.iloc[rows].reset_index(drop=True).assign(**{DOCUMENT: texts})
+    labels = train.target.reset_index(drop=True).reindex(grown.index, fill_value=grading.zero)
+    order = content_order(grown)
+    return Split(grown.iloc[order], labels.iloc[order], train.units[rows][order])

@@ -1,0 +1,73 @@
+"""Finds a pretrained cross-encoder, and turns pairs of texts into its tokens."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from bakeoff.errors import UserError, require
+from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, load_tokenizer, locate
+from bakeoff.models.ranking.pair_network import Pair
+from bakeoff.schema import DOCUMENT, QUERY
+
+USUAL_LENGTH, SHORTEST = 512, 8
+# No token is longer, so the rest of a very long text need not be read.
+CHARACTERS_A_TOKEN = 40
+CHUNK_ROWS = 2000
+
+
+class Reranker:
+    def __init__(
+        self, base: str, revision: str | None, max_length: Any, weights: bool = True
+    ) -> None:
+        name, revision, self.folder = locate(
+            "model.base", base, revision, SMALL_FILES + WEIGHTS * weights
+        )
+        wanted = "Name a cross-encoder saved by transformers, with .safetensors weights."
+        try:
+            config = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"model.base={name} can't be opened. {wanted}") from error
+        require(
+            "SequenceClassification" in str(config.architectures)
+            and config.num_labels <= 2
+            and (not weights or any(self.folder.glob(WEIGHTS[0]))),
+            f"model.base={name} gives no score for a pair of texts. {wanted}",
+        )
+        self.tokenizer = load_tokenizer(self.folder)
+        positions = getattr(config, "max_position_embeddings", USUAL_LENGTH)
+        longest = min(self.tokenizer.model_max_length, positions)
+        self.length = min(USUAL_LENGTH, longest) if max_length == "auto" else max_length
+        require(
+            SHORTEST <= self.length <= longest,
+            f"model.max_length must be from {SHORTEST} to {longest:,}, the most that {name} reads.",
+        )
+        self.source = {"base": name, "revision": revision, "max_length": self.length}
+
+    def load(self) -> Any:
+        return AutoModelForSequenceClassification.from_pretrained(
+            self.folder,
+            dtype=torch.float32,
+            attn_implementation="eager",  # never the base's own choice, which can name Hub code
+            use_safetensors=True,
+            trust_remote_code=False,
+        )
+
+    def encode(self, inputs: pd.DataFrame) -> list[Pair]:
+        texts = [inputs[key].str[: self.length * CHARACTERS_A_TOKEN] for key in (QUERY, DOCUMENT)]
+        pairs = []
+        for start in range(0, len(inputs), CHUNK_ROWS):
+            encoded = self.tokenizer(
+                *(each.iloc[start : start + CHUNK_ROWS].tolist() for each in texts),
+                truncation=True,
+                max_length=self.length,
+                return_attention_mask=False,
+            )
+            types = encoded.get("token_type_ids")
+            pairs += [
+                Pair(np.array(ids, np.int32), np.array(types[i], np.int8) if types else None)
+                for i, ids in enumerate(encoded["input_ids"])
+            ]
+        return pairs
