@@ -37,7 +37,7 @@ if __name__ == "__main__":
         splits = np.array([one_split(study, given.model, seed) for seed in range(given.splits)])
         covered, width, lowest, highest = splits.mean(0)
         print(
-            f"{study}: {covered:.1%} (splits {splits[:, 0].min():.1%} to {splits[:, 0].max():.1%}), "
+            f"{study}: {covered:.1%} (splits {min(splits[:, 0]):.1%} to {max(splits[:, 0]):.1%}), "
             f"median width {width:,.0f}; {lowest:.1%} of the lowest quarter of predictions, "
             f"{highest:.1%} of the highest",
             flush=True,

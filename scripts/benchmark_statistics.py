@@ -1,4 +1,4 @@
-"""Checks the verdict's statistics by simulation, against a known truth. About two minutes."""
+"""Checks the verdict's statistics by simulation, against a known truth. About five minutes."""
 
 import argparse
 from collections.abc import Callable
@@ -46,6 +46,7 @@ CASES = {
     "mae, skewed errors": Case(prices(1), METRICS["mae"]),
     "mae, very skewed errors": Case(prices(1.5), METRICS["mae"]),
     "rmse, normal errors": Case(prices(0), METRICS["rmse"]),
+    "rmse, mildly skewed errors": Case(prices(0.5), METRICS["rmse"]),
     "rmse, skewed errors": Case(prices(1), METRICS["rmse"]),
     "accuracy": Case(classes(0.5), METRICS["accuracy"]),
     "roc_auc, 10% positive": Case(classes(0.1), METRICS["roc_auc"]),

@@ -199,10 +199,12 @@ class RunFolder:
 
     def check_whole(self) -> None:
         """Raises unless all that a leaderboard reads can be read."""
+        with self.reading(RESULT):
+            outputs, count = self.schema.outputs, self.result["rows"]["test"]
         with self.reading(PREDICTIONS):
-            rows = self.predictions()[["row", "unit", "truth", *self.schema.outputs]]
+            rows = self.predictions()[["row", "unit", "truth", *outputs]]
             require(
-                self.config and rows["row"].nunique() == self.result["rows"]["test"],
+                self.config and rows["row"].nunique() == count,
                 f"{self.path / PREDICTIONS} does not match its {RESULT}.",
             )
 

@@ -78,12 +78,14 @@ def test_damaged_runs_are_named_and_skipped(runs, tmp_path):
         (tmp_path / name / file).write_text("{}") if file else (
             tmp_path / name / "result.json"
         ).unlink()
+    (tmp_path / "unfinished/predictions.parquet").unlink()
     board = bakeoff.compare(tmp_path, runs / "a")
     assert len(board.table) == 1
     assert [
         name in problem
         for name, problem in zip(["cut", "foreign", "unfinished"], board.problems, strict=True)
     ] == [True] * 3
+    assert "To finish it: bakeoff resume" in board.problems[-1]
 
 
 def test_the_report_is_one_file_and_users_text_stays_text(runs, tmp_path):

@@ -97,7 +97,7 @@ def test_segments_hold_the_metric_of_their_own_rows(products, tmp_path, target):
     frame = products.drop(columns="current_estimate")
     run = executed(tmp_path, "model=tfidf_linear", f"data.target={target}", frame=frame)
     (contest,) = bakeoff.compare(tmp_path).contests
-    header, rows = dict(Breakdown(contest, None).segments())[f"{contest.metric} by category"]
+    _, rows = dict(Breakdown(contest, None).segments())[f"{contest.metric} by category"]
     stored = run.folder.predictions()
     own = stored[frame.category.str.lower()[stored.row].to_numpy() == rows[0][0]]
     if target == "price":

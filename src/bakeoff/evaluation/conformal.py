@@ -11,6 +11,8 @@ from bakeoff.errors import require
 USUAL_LEVEL = 0.9
 # Errors may be of one size, grow in proportion to the prediction, or lie between.
 POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
+# As shares of the mean prediction.
+FLOORS = (0.01, 0.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,11 @@ class Conformal:
             "data.val_size (for an API model, with model.validate=true).",
         )
         truth, guess = val.truth.to_numpy(float), val.prediction.to_numpy(float)
-        floor = 0.1 * float(np.abs(guess).mean()) or 1.0
-        # The power under which the errors are likeliest, were they Laplace. It takes every row
+        size = float(np.abs(guess).mean()) or 1.0
+        shapes = [cls(power, floor * size) for power in POWERS for floor in FLOORS]
+        # The one under which the errors are likeliest, were they Laplace. It takes every row
         # into account, not just the tails, so choosing it here costs next to no coverage.
-        shape = min((cls(power, floor) for power in POWERS), key=lambda c: c._misfit(truth, guess))
+        shape = min(shapes, key=lambda c: c._misfit(truth, guess))
         scores = np.sort((truth - guess) / shape._scale(guess))
         # A new row is as likely to fall in any of the n + 1 gaps. Half of those left out go below.
         left_out = math.floor((len(scores) + 1) * (1 - level) + 1e-9)

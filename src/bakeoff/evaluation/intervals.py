@@ -9,10 +9,12 @@ from bakeoff.tasks.metric import Estimate, Metric
 
 LEVEL = 0.95
 DRAWS = 20_000
+# By simulation, widening for heavy tails past this adds more width than coverage.
+MOST_T = 2.4
 
 
 def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[float, float]:
-    """Wilson's interval for a share; otherwise Student's, with Hall's correction for skew."""
+    """Wilson's interval for a share; otherwise Student's, corrected for heavy tails and (Hall) skew."""
     value, parts = estimate.value, _by_unit([estimate], units)[0]
     n = len(parts)
     error = np.sqrt(parts @ parts * n / max(n - 1, 1))
@@ -27,7 +29,7 @@ def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[flo
         return value, value
     # The skew of the estimate. Past 0.3 the correction overshoots.
     skew = np.clip((parts**3).sum() / error**3, -0.3, 0.3)
-    ends = np.array([t, -t])
+    ends = np.array([1, -1]) * max(t, min(_heavy_tailed_t(parts / error), MOST_T))
     if abs(skew) > 1e-6:
         ends = 3 / skew * (np.cbrt(1 + skew * (ends - skew / 6)) - 1)
     low, high = value - error * ends
@@ -59,6 +61,13 @@ def paired_margins(estimates: Sequence[Estimate], units: np.ndarray) -> np.ndarr
             gaps = np.abs(draws[:, others] - draws[:, [i]]) / errors[i, others]
             largest = np.maximum(largest, gaps.max(1))
     return stdtrit(max(n - 1, 1), ndtr(np.quantile(largest, LEVEL))) * errors * differ
+
+
+def _heavy_tailed_t(parts: np.ndarray) -> float:
+    """With Satterthwaite's degrees of freedom: a variance that a few units make up is unsure."""
+    squares = parts**2
+    freedom = 2 * squares.sum() ** 2 / max(len(parts) * squares.var(), 1e-12)
+    return stdtrit(freedom, (1 + LEVEL) / 2)
 
 
 def _by_unit(estimates: Sequence[Estimate], units: np.ndarray) -> np.ndarray:

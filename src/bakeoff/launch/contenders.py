@@ -37,7 +37,8 @@ def suited(listed: Mapping[str, Any], dataset: "Dataset", gpu: bool) -> list[str
     from bakeoff.schema import TABLE_TASKS, Role
 
     schema = dataset.schema
-    text = bool(schema.names(Role.TEXT))
+    item_names = schema.settings.get("catalogue", {}).get("names", ())
+    text = any(schema.names(Role.TEXT)) or any(item_names)
     holds = {
         "always": True,
         "never": False,

@@ -61,7 +61,8 @@ class Job:
 
     def earlier(self) -> RunFolder | None:
         """The attempt to go on from."""
-        own = self.folder if self.folder.holds(self.id) else None
+        began = self.folder.holds(self.id) and not self.folder.record().get("search")
+        own = self.folder if began else None
         if self.extends and not (own and step_files(own.checkpoints)):
             return RunFolder(self.extends)
         return own

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bakeoff.reporting.standings import Contest, Standing
-from bakeoff.reporting.wording import fine_dollars, score
+from bakeoff.reporting.wording import score
 
-# A model that costs nothing is drawn at this, as the axis is logarithmic.
-LEAST_PRICE = 1e-9
+# A cheaper model is drawn at this, as the axis is logarithmic and some cost nothing.
+LEAST_PRICE = 1e-8
 Ticks = list[tuple[float, str]]
 
 
@@ -64,13 +64,13 @@ def quality_against_cost(contest: Contest) -> Plot | None:
         Axis(least, most),
         Axis(*sorted([min(ends), max(ends)], reverse=contest.higher_is_better)),
     )
-    powers = range(least, most + 1, math.ceil((most - least) / 2))
+    powers = range(least, most + 1, math.ceil((most - least) / 3))
     return Plot(
         [
             Point(s, x(c), y(s.value), (y(s.low), y(s.high)))
             for s, c in zip(priced, costs, strict=True)
         ],
-        [(x(power), fine_dollars(10.0**power)) for power in powers],
+        [(x(power), _per_million(10.0**power)) for power in powers],
         [(y(value), f"{value:,.6g}") for value in y.round_values(5)],
     )
 
@@ -85,3 +85,8 @@ def gaps_to_leader(contest: Contest) -> Plot:
         for standing, (low, high) in zip(others, spans, strict=True)
     ]
     return Plot(points, [(x(0), score(contest, 0))], [])
+
+
+def _per_million(per_1000: float) -> str:
+    """Most models' cost of 1,000 has too many zeros for an axis."""
+    return "$" + f"{1000 * per_1000:,.5f}".rstrip("0").rstrip(".")

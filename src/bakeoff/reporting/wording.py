@@ -117,9 +117,9 @@ def _columns(contest: Contest, standing: Standing) -> list[tuple[str, str, float
         * any(len(other.values) > 1 for other in contest.standings),
         ("behind leader", gap(contest, standing) if standing.place else "leader", standing.place),
         ("fit", duration(fit), fit),
-        ("cost", dollars(fit_usd), fit_usd),
+        ("fit cost", dollars(fit_usd), fit_usd),
         (f"1k {words(contest.facts).rows}", duration(predict), predict),
-        ("cost", dollars(entry.price), entry.price),
+        ("1k cost", dollars(entry.price), entry.price),
         ("memory", memory(entry.runs[0].result["cost"]), peak),
     ]
 
