@@ -17,3 +17,7 @@ model:
   batch_size: 4 # lists
   max_steps: null
   validations: 2 # the best of them is kept
+
+  search: # for `bakeoff tune`
+    learning_rate: { low: 0.000005, high: 0.0002, log: true }
+    loss: [softmax, lambdarank, pairwise_logistic]

@@ -18,3 +18,10 @@ model:
   max_depth: null
   min_child_samples: null
   reg_lambda: null
+
+  search: # for `bakeoff tune`
+    num_leaves: { low: 4, high: 128, log: true }
+    min_child_samples: { low: 2, high: 200, log: true }
+    colsample_bytree: { low: 0.2, high: 1.0 }
+    reg_lambda: { low: 0.01, high: 100.0, log: true }
+    extra_trees: [false, true]

@@ -26,3 +26,9 @@ model:
   max_steps: null
   validations: 30 # the best of them is kept
   patience: null # validations without a better score
+
+  search: # for `bakeoff tune`
+    loss: [softmax, approx_ndcg, lambdarank, pairwise_logistic]
+    hidden: [[64], [128, 64], [256, 128, 64]]
+    dropout: { low: 0.0, high: 0.6 }
+    learning_rate: { low: 0.0003, high: 0.02, log: true }
