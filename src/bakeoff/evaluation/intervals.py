@@ -14,7 +14,7 @@ MOST_T = 2.4
 
 
 def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[float, float]:
-    """Wilson's interval for a share; otherwise Student's, corrected for heavy tails and (Hall) skew."""
+    """Wilson's interval for a share; otherwise Student's, allowing for heavy tails and for skew."""
     value, parts = estimate.value, _by_unit([estimate], units)[0]
     n = len(parts)
     error = np.sqrt(parts @ parts * n / max(n - 1, 1))
@@ -27,7 +27,7 @@ def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[flo
         return float(max(low, 0)), float(min(high, 1))
     if error <= 1e-12 * abs(value):
         return value, value
-    # The skew of the estimate. Past 0.3 the correction overshoots.
+    # Hall's correction, by the skew of the estimate. Past 0.3 the correction overshoots.
     skew = np.clip((parts**3).sum() / error**3, -0.3, 0.3)
     ends = np.array([1, -1]) * max(t, min(_heavy_tailed_t(parts / error), MOST_T))
     if abs(skew) > 1e-6:

@@ -27,7 +27,8 @@ def best_pair(contest: Contest, by_validation: bool = True) -> tuple[Standing, S
 def limits(contest: Contest) -> list[str]:
     """Each LLM's base and token limit, and what was cut short."""
     llms = [standing for standing in contest.standings if is_llm(standing)]
-    found = [f"{s.name} is {described(s.entry.runs[0])}." for s in llms[:MOST_NAMED]]
+    name = contest.short_name
+    found = [f"{name(s)} is {described(s.entry.runs[0])}." for s in llms[:MOST_NAMED]]
     if len(llms) > MOST_NAMED:
         found.append(f"The report's details name the other {len(llms) - MOST_NAMED} bases.")
     sizes = [_parameters(s.entry.runs[0]) for s in llms]
@@ -41,7 +42,7 @@ def limits(contest: Contest) -> list[str]:
         details = standing.entry.runs[0].result["details"]
         if "planned_steps" in details:
             sentences.append(
-                f"The time limit ended {standing.name}'s training at step {details['steps']:,} of "
+                f"The time limit ended {name(standing)}'s training at step {details['steps']:,} of "
                 f"{details['planned_steps']:,}, so it may be better than it looks."
             )
     return sentences

@@ -10,6 +10,7 @@ from bakeoff.reporting.wording import score
 
 # A cheaper model is drawn at this, as the axis is logarithmic and some cost nothing.
 LEAST_PRICE = 1e-8
+MARK = 4.5
 Ticks = list[tuple[float, str]]
 
 
@@ -65,11 +66,11 @@ def quality_against_cost(contest: Contest) -> Plot | None:
         Axis(*sorted([min(ends), max(ends)], reverse=contest.higher_is_better)),
     )
     powers = range(least, most + 1, math.ceil((most - least) / 3))
+    points: list[Point] = []
+    for s, cost in zip(priced, costs, strict=True):
+        points.append(_clear_of(points, Point(s, x(cost), y(s.value), (y(s.low), y(s.high)))))
     return Plot(
-        [
-            Point(s, x(c), y(s.value), (y(s.low), y(s.high)))
-            for s, c in zip(priced, costs, strict=True)
-        ],
+        points,
         [(x(power), _per_million(10.0**power)) for power in powers],
         [(y(value), f"{value:,.6g}") for value in y.round_values(5)],
     )
@@ -85,6 +86,12 @@ def gaps_to_leader(contest: Contest) -> Plot:
         for standing, (low, high) in zip(others, spans, strict=True)
     ]
     return Plot(points, [(x(0), score(contest, 0))], [])
+
+
+def _clear_of(others: list[Point], point: Point) -> Point:
+    """A mark's width to the right, if it would be hidden."""
+    hidden = any(abs(o.x - point.x) < MARK / 2 and abs(o.y - point.y) < MARK for o in others)
+    return point._replace(x=point.x + MARK) if hidden else point
 
 
 def _per_million(per_1000: float) -> str:

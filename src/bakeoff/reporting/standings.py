@@ -92,6 +92,12 @@ class Contest:
     def margin(self, one: Standing, other: Standing) -> float:
         return float(self.margins[one.place, other.place])
 
+    def short_name(self, standing: Standing) -> str:
+        """Without an LLM's base, unless that tells it from another."""
+        names = [each.name.partition(" (")[0] for each in self.standings]
+        own = names[standing.place]
+        return own if names.count(own) == 1 else standing.name
+
     @cached_property
     def close(self) -> list[Standing]:
         """The leader, and those not shown to be worse."""

@@ -142,9 +142,8 @@ def _to_settle(contest: Contest, ship: Standing | None) -> str:
             count = rows_to_settle(contest.size, max(gap, NEGLIGIBLE * margin), margin)
             about = "about" if gap > NEGLIGIBLE * margin else "over"
             more = tested(contest.facts, count).replace(" test", " more test", 1)
-            found[frozenset([one.name, other.name])] = (
-                f"Telling {one.name} from {other.name} would take {about} {more}."
-            )
+            names = contest.short_name(one), contest.short_name(other)
+            found[frozenset(names)] = f"Telling {' from '.join(names)} would take {about} {more}."
     return " ".join(found.values())
 
 

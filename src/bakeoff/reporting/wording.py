@@ -192,8 +192,13 @@ def cell(value: Any) -> str:
 
 
 def remarks(result: Mapping[str, Any]) -> list[str]:
-    """On one run's prediction intervals and tuning."""
-    found = []
+    """On one run's time limit, prediction intervals and tuning."""
+    found, details = [], result["details"]
+    if "planned_steps" in details:
+        found.append(
+            f"The time limit ended its training at step {details['steps']:,} of "
+            f"{details['planned_steps']:,}. With no limit, its command trains it in full."
+        )
     if interval := result.get("prediction_interval"):
         found.append(
             f"Its {interval['level']:.0%} prediction intervals (predict --interval "
