@@ -7,6 +7,7 @@ _home = tempfile.TemporaryDirectory()
 os.environ.update(
     HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",  # two tests run at a time
+    LOKY_MAX_CPU_COUNT="1",  # the boosters' threads, which spin when they share a core
     WANDB_MODE="offline",
     WANDB_ERROR_REPORTING="false",
     XDG_CACHE_HOME=_home.name,

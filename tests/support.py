@@ -84,6 +84,33 @@ def executed(folder, *overrides, frame=None):
     return run
 
 
+def save_tiny_reranker(folder, kind):
+    """A two-layer cross-encoder with random weights, and a vocabulary of the demo's words."""
+    import re
+
+    import torch
+    import transformers
+
+    from bakeoff.data.lists.builtin import demo_searches
+
+    words = sorted(set(re.findall(r"\w+", " ".join(demo_searches(60).document).lower())))
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    tokenizer = transformers.BertTokenizer({token: i for i, token in enumerate(tokens)})
+    tokenizer.save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    sizes |= {"intermediate_size": 64, "embedding_size": 32, "max_position_embeddings": 64}
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=len(tokens), num_labels=1, initializer_range=0.2, **sizes
+    )
+    torch.manual_seed(0)
+    network = transformers.AutoModelForSequenceClassification.from_config(config)
+    for name, weight in network.named_parameters():
+        if name.endswith("bias"):  # they start at 0, where leaving one out would not show
+            torch.nn.init.normal_(weight, std=0.1)
+    network.save_pretrained(folder)
+    return folder
+
+
 def save_tiny_base(folder, kind):
     """A two-layer model with random weights, and a tokenizer trained on the demo's words."""
     import torch

@@ -1,12 +1,18 @@
 """`bakeoff predict`, `generate` and `export`: putting a saved run to use."""
 
 import argparse
+import inspect
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import require
+from bakeoff.errors import UserError, require
+
+PREDICT_OPTIONS = (
+    *("encoding", "sheet", "decimal", "day_first"),
+    *("queries", "documents", "budget_usd", "budget_tokens"),
+)
 
 
 def add_to(commands: Any) -> None:
@@ -20,6 +26,8 @@ def add_to(commands: Any) -> None:
     predict.add_argument(
         "--day-first", action=argparse.BooleanOptionalAction, help="where 03/04 is ambiguous"
     )
+    predict.add_argument("--queries", metavar="FILE", help="ranking: texts for a TREC run's ids")
+    predict.add_argument("--documents", metavar="FILE")
     predict.add_argument("--budget-usd", type=float, help="for an API model; default: its run's")
     predict.add_argument("--budget-tokens", type=int, metavar="N")
     predict.set_defaults(run=_predict)
@@ -58,9 +66,12 @@ def _predict(arguments: Namespace) -> None:
     predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
     if output:
         predictor.check_output(output)
-    keys = ("encoding", "sheet", "decimal", "day_first", "budget_usd", "budget_tokens")
-    reading = {key: value for key in keys if (value := getattr(arguments, key)) is not None}
-    table = predictor.predict(arguments.input, keep_inputs=True, **reading)
+    given = {
+        key: value for key in PREDICT_OPTIONS if (value := getattr(arguments, key)) is not None
+    }
+    for key in given.keys() - inspect.signature(predictor.predict).parameters.keys():
+        raise UserError(f"--{key.replace('_', '-')} is not for {predictor.run.schema.task} runs.")
+    table = predictor.predict(arguments.input, keep_inputs=True, **given)
     if output:
         predictor.write(table, output)
         print(f"Wrote {len(table):,} predictions to {output}", file=sys.stderr)

@@ -25,6 +25,9 @@ class Identity(NamedTuple):
 class Tracker:
     """`logger=none`, and the calls that every tracker takes."""
 
+    name = ""
+    # The library's own object, while it works.
+    run: Any = None
     log_inputs = False
     # A URL, or the folder of an offline run.
     address: str | None = None
@@ -46,12 +49,23 @@ class Tracker:
     def finish(self, succeeded: bool) -> None:
         pass
 
+    @contextmanager
+    def _never_fatal(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            log.exception("%s failed", self.name)
+            cause = f"{type(error).__name__}, see run.log"
+            say(f"  {self.name} failed ({cause}). The run folder is unaffected.")
+            self.run = None
+
 
 class WandbTracker(Tracker):
+    name = "W&B"
+
     def __init__(self, *, project: str, entity: str | None, mode: str, log_inputs: bool) -> None:
         require_choice("logger.mode", mode, ("auto", "online", "offline"))
         self.project, self.entity, self.mode, self.log_inputs = project, entity, mode, log_inputs
-        self.run: Any = None
         self._samples: list[list[Any]] = []
 
     def start(self, run: Identity, config: Mapping[str, Any], folder: Path) -> None:
@@ -120,13 +134,32 @@ class WandbTracker(Tracker):
         with self._never_fatal():
             wandb.teardown(exit_code=0 if succeeded else 1)
 
-    @contextmanager
-    def _never_fatal(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            log.exception("W&B failed")
-            say(
-                f"  W&B failed ({type(error).__name__}, see run.log). The run folder is unaffected."
-            )
-            self.run = None
+
+class Several(Tracker):
+    """Passes every call on to each. The first gives the address, and says what may be logged."""
+
+    def __init__(self, *trackers: Tracker) -> None:
+        self.trackers, self.log_inputs = trackers, trackers[0].log_inputs
+
+    def start(self, run: Identity, config: Mapping[str, Any], folder: Path) -> None:
+        for tracker in self.trackers:
+            tracker.start(run, config, folder)
+        self.address = self.trackers[0].address
+
+    def samples(self, step: int, samples: Mapping[str, str]) -> None:
+        for tracker in self.trackers:
+            tracker.samples(step, samples)
+
+    def curve(self, step: int, values: Mapping[str, float]) -> None:
+        for tracker in self.trackers:
+            tracker.curve(step, values)
+
+    def results(
+        self, summary: Mapping[str, Any], charts: Mapping[str, Path], table: pd.DataFrame
+    ) -> None:
+        for tracker in self.trackers:
+            tracker.results(summary, charts, table)
+
+    def finish(self, succeeded: bool) -> None:
+        for tracker in self.trackers:
+            tracker.finish(succeeded)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bakeoff.console import say
 from bakeoff.data.files.write import check_output, write_table
 from bakeoff.errors import require
 from bakeoff.models.base import Model
@@ -27,6 +28,13 @@ class Predictor:
 
     def write(self, predicted: pd.DataFrame, path: Path) -> None:
         write_table(predicted, path)
+
+    def noting_fallbacks(self, predicted: pd.DataFrame) -> pd.DataFrame:
+        """With its `fallback` column only if some row fell back."""
+        if failed := predicted.fallback.sum():
+            say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")
+            return predicted
+        return predicted.drop(columns="fallback")
 
     def generate(self, prompt: str = "", **sampling: Any) -> str:
         """What follows `prompt`. `sampling` takes max_tokens, temperature, top_p and seed."""

@@ -64,10 +64,7 @@ class TablePredictor(Predictor):
         predicted = scoring.finish(answered, inputs.index)
         if scoring.lacks_probabilities(answered):
             predicted = predicted.drop(columns=schema.outputs)
-        if failed := predicted.fallback.sum():
-            say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")
-        else:
-            predicted = predicted.drop(columns="fallback")
+        predicted = self.noting_fallbacks(predicted)
         if keep_inputs:
             predicted = pd.concat([renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted

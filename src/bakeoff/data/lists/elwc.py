@@ -52,14 +52,14 @@ def read_elwc(path: Path) -> tuple[pd.DataFrame, list[str]]:
     """The rows, and which columns are the context's. Tokens are joined by spaces, the elements
     of a vector are `name[0]`, `name[1]`, ..., and a feature that an example lacks is missing."""
     rows: list[dict[str, Any]] = []
-    copies, in_context, names = Counter[str](), {}, set[str]()
+    copies, in_context, names = Counter[str](), set[str](), set[str]()
     with open_file(path) as stream:
         for number, content in enumerate(read_records(stream, str(path)), 1):
             record = _parse(content, f"Record {number:,} of {path}")
             context, examples = _cells(record.context), [_cells(e) for e in record.examples]
             own = set[str]().union(*examples)
             context = {f"context_{k}" if k in own else k: cell for k, cell in context.items()}
-            in_context |= context
+            in_context |= context.keys()
             names |= own
             require(
                 len(names) + len(in_context) <= MAX_COLUMNS,
@@ -80,9 +80,10 @@ def read_elwc(path: Path) -> tuple[pd.DataFrame, list[str]]:
 def write_elwc(rows: pd.DataFrame, lists: pd.Series, context: Collection[str], file: Path) -> None:
     """A record for each value of `lists`. Text is split at spaces if its name ends in `tokens`."""
     rows = rows.drop(columns=[RECORD, RECORD_ID], errors="ignore")
+    context = rows.columns.intersection(list(context))
     records: dict[Any, Any] = defaultdict(example_list())
     for key, row in zip(lists, rows.to_dict("records"), strict=True):
-        if key not in records and context:
+        if key not in records and len(context):
             _fill(records[key].context, {name: row[name] for name in context})
         _fill(records[key].examples.add(), {k: v for k, v in row.items() if k not in context})
     with open_file(file, "wb") as stream:
@@ -105,7 +106,7 @@ def _cells(example: Any) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for name, feature in example.features.feature.items():
         kind = feature.WhichOneof("kind")
-        values = getattr(feature, kind).value if kind else ()
+        values: Any = getattr(feature, kind).value if kind else ()
         if kind == "bytes_list":
             cells[name] = b" ".join(values).decode(errors="backslashreplace")
         elif len(values) == 1:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bakeoff.data.files.read import (
@@ -72,11 +71,12 @@ def read_lists(
         return read_table(source)
     named = [str(Path(each).expanduser()) for each in listed(source)]
     files = [f for n in named for f in ([n] if Path(n).exists() else sorted(glob.glob(n)) or [n])]
-    first, *rest = (_read_file(existing_file(file), options, wanted, features) for file in files)
-    if not rest:
-        return first
-    cells = pd.concat([table.cells for table in (first, *rest)], ignore_index=True)
-    return replace(first, cells=plain_cells(cells, first.name), name=f"{first.name} and the rest")
+    tables = [_read_file(existing_file(file), options, wanted, features) for file in files]
+    if len(tables) == 1:
+        return tables[0]
+    every, name = {column for table in tables for column in table.cells}, f"{files[0]} and the rest"
+    cells = pd.concat([libsvm.with_zeros(table.cells, every) for table in tables])
+    return replace(tables[0], cells=plain_cells(cells, name), name=name)
 
 
 def is_elwc(path: Path) -> bool:
@@ -93,14 +93,14 @@ def _read_file(
             from bakeoff.data.lists.elwc import read_elwc
 
             cells = plain_cells(read_elwc(path)[0], str(path))
-            lacking = [name for name in features if name not in cells]
-            # With none of them, it is another kind of data, and is refused later.
-            return Table(_with(cells, lacking * (len(lacking) < len(features)), np.nan), str(path))
+            # With none of them it is another kind of data, and is refused later.
+            if cells.columns.isin(features).any():
+                cells = cells.reindex(columns=cells.columns.union(features, sort=False))
+            return Table(cells, str(path))
         if libsvm.looks_like_libsvm(head):
             cells = libsvm.read_libsvm(read_text_file(path, options.encoding), str(path))
-            lacking = [n for n in features if n not in cells and libsvm.FEATURE.fullmatch(n)]
-            return Table(_with(cells, lacking, 0.0), str(path))
-    if options.queries_path or options.documents_path or _is_qrels(path):
+            return Table(libsvm.with_zeros(cells, features), str(path))
+    if options.queries_path or options.documents_path or _is_qrels(path) or trec.is_run(path):
         return Table(_read_trec(path, options), str(path))
     return read_table(path, [*wanted, *features], options.encoding, options.sheet)
 
@@ -109,9 +109,9 @@ def _read_trec(path: Path, options: ListOptions) -> pd.DataFrame:
     require(
         options.queries_path and options.documents_path,
         f"{path} has ids alone. Name the texts in data.queries_path and data.documents_path, "
-        "or name the folder that holds all three in data.path.",
+        "or their folder in data.path (in predict, --queries and --documents).",
     )
-    rows = trec.read_qrels(path, options.encoding)
+    rows = (trec.read_run if trec.is_run(path) else trec.read_qrels)(path, options.encoding)
     if options.candidates_path:
         runs = [
             trec.read_run(existing_file(f), options.encoding)
@@ -123,10 +123,6 @@ def _read_trec(path: Path, options: ListOptions) -> pd.DataFrame:
     for kind, files in (("query", options.queries_path), ("document", options.documents_path)):
         rows[kind] = trec.texts_of(rows[f"{kind}_id"], listed(files), kind, options.encoding)
     return rows
-
-
-def _with(cells: pd.DataFrame, names: list[str], value: float) -> pd.DataFrame:
-    return pd.concat([cells, pd.DataFrame(value, cells.index, names)], axis=1)
 
 
 def _is_qrels(file: Path) -> bool:

@@ -1,6 +1,7 @@
 """LibSVM lines with a query id: `LABEL qid:ID INDEX:VALUE ... # comment`."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -35,14 +36,16 @@ def read_libsvm(text: str, name: str) -> pd.DataFrame:
             f"{name} has {len(lines):,} lines of over {len(used):,} features; the limit is "
             f"{MAX_CELLS:,} values. Use fewer features or lines.",
         )
-    rows = pd.concat(chunks, ignore_index=True)
+    rows = pd.concat([with_zeros(chunk, used) for chunk in chunks], ignore_index=True)
     features = sorted(filter(FEATURE.fullmatch, rows), key=lambda feature: int(feature[1:]))
-    # An index that a line leaves out is 0, and so is one that a whole chunk does.
-    for chunk, start in zip(chunks, range(0, len(lines), CHUNK_LINES), strict=True):
-        if absent := list(used - set(chunk)):
-            rows.loc[start : start + CHUNK_LINES - 1, absent] = 0
     named = ["document_id"] * bool((rows["document_id"] != "").all())
     return rows[["query_id", *named, "label", *features]]
+
+
+def with_zeros(rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+    """An index that a line leaves out is 0, and so is one that all these lines do."""
+    lacking = sorted(name for name in columns if name not in rows and FEATURE.fullmatch(name))
+    return rows.reindex(columns=[*rows, *lacking], fill_value=0.0) if lacking else rows
 
 
 def _read_lines(lines: pd.Series, name: str) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from bakeoff.data.files.read import existing_file, format_of, read_table, read_t
 from bakeoff.data.lists.libsvm import NUMBER
 from bakeoff.errors import UserError, examples, require
 
+RUN_FILES = (".trec", ".run")
 IDS = ["query_id", "document_id"]
 ID_NAMES = re.compile(r"(q|query|question|topic|d|doc|document|p|passage|corpus)?(id|no)")
 TEXT_NAMES = re.compile(r"title|text|body|contents?|query|question|document|passage|answer")
@@ -22,7 +23,7 @@ TAGGED = {
 
 def read_qrels(path: Path, encoding: str | None) -> pd.DataFrame:
     """`QUERY 0 DOCUMENT LABEL`, or BEIR's three columns. Of repeats, the highest label holds."""
-    rows = []
+    rows: list[tuple[str, str, float]] = []
     for number, cells in _lines(path, encoding):
         if not rows and ID_NAMES.fullmatch(loose(cells[0])):
             continue
@@ -35,6 +36,10 @@ def read_qrels(path: Path, encoding: str | None) -> pd.DataFrame:
     return (
         pd.DataFrame(rows, columns=[*IDS, "label"]).groupby(IDS, as_index=False, sort=False).max()
     )
+
+
+def is_run(path: Path) -> bool:
+    return format_of(path) in RUN_FILES
 
 
 def read_run(path: Path, encoding: str | None) -> pd.DataFrame:
@@ -78,12 +83,8 @@ def write_run(rows: pd.DataFrame, name: str, file: Path) -> None:
         )
     twice = rows["document_id"][rows.duplicated(IDS)]
     require(twice.empty, f"A TREC run can't list a document twice for a query: {examples(twice)}.")
-    tag, ordered = (
-        "_".join(name.split()),
-        rows.sort_values(["query_id", "prediction"], ascending=[True, False]),
-    )
-    places = ordered.groupby("query_id").cumcount() + 1
-    lines = zip(ordered.query_id, ordered.document_id, places, ordered.prediction, strict=True)
+    tag, rows = "_".join(name.split()), rows.sort_values(["query_id", "rank"])
+    lines = zip(rows.query_id, rows.document_id, rows["rank"], rows.prediction, strict=True)
     file.write_text("".join(f"{q} Q0 {d} {at} {s!r} {tag}\n" for q, d, at, s in lines), "utf-8")
 
 

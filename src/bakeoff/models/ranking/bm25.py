@@ -13,6 +13,7 @@ from bakeoff.training.context import FitContext
 
 class BM25(Stored):
     tasks = (Task.RANKING,)
+    reads_features = False
 
     def __init__(self, **settings: Any) -> None:
         self.matching = Matching(**settings)

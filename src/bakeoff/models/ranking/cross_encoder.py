@@ -34,6 +34,7 @@ class CrossEncoder(Stored):
     """conf/model/cross_encoder.yaml explains each setting."""
 
     tasks = (Task.RANKING,)
+    reads_features = False
 
     def __init__(
         self,
@@ -60,7 +61,7 @@ class CrossEncoder(Stored):
         }
         self._lesson = Lesson(loss, list_size, negatives)
         self._recipe, self._trains = Recipe(epochs=epochs or 1, clip=1.0, **recipe), bool(epochs)
-        self._optimiser = {"lr": learning_rate, "weight_decay": weight_decay}
+        self._optimiser: dict[str, Any] = {"lr": learning_rate, "weight_decay": weight_decay}
         self.tuned = False
 
     @property
@@ -88,7 +89,7 @@ class CrossEncoder(Stored):
         as_it_is = evaluator.validate(self._score(val.inputs))
         evaluator.log_curve(0, {f"val/{context.metric}": as_it_is.value})
         train, network = with_negatives(train, self.schema, self._lesson.negatives), self._network
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [weight for weight in network.base.parameters() if weight.requires_grad]},
             {"params": [network.outer], "lr": OUTER_RATE, "weight_decay": 0.0},
         ]

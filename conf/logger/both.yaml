@@ -1,0 +1,3 @@
+# W&B and TensorBoard.
+defaults: [wandb, _self_]
+_target_: bakeoff.evaluation.tensorboard.beside_wandb

@@ -1,0 +1,1 @@
+_target_: bakeoff.evaluation.tensorboard.TensorBoardTracker
