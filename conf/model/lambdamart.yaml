@@ -8,13 +8,13 @@ model:
   n_estimators: 2000
   early_stopping_rounds: 200
   # Null is LightGBM's default. Any other of its parameters: +model.NAME=VALUE.
-  objective: null # lambdarank; or rank_xendcg
+  objective: rank_xendcg # or lambdarank
   learning_rate: 0.03
   num_leaves: 31
   colsample_bytree: 0.5
   subsample: 0.8
   subsample_freq: 1
-  extra_trees: null
+  extra_trees: true
   max_depth: null
   min_child_samples: null
   reg_lambda: null

@@ -12,7 +12,7 @@ from bakeoff.training.context import FitContext
 class Random(Stored):
     """Uniform over the training range, or over all sets of class probabilities."""
 
-    tasks = TABLE_TASKS
+    tasks = (*TABLE_TASKS, Task.RANKING)
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         y = context.schema.encode(train.target)
