@@ -63,7 +63,7 @@ class Breakdown:
         if len(self.pair) < 2:
             return None
         one, other = (self.cases[standing][0] for standing in self.pair)
-        lead = other["miss"] - one["miss"]
+        lead = (other["miss"] - one["miss"])[one["prediction"] != other["prediction"]]
         most = [gain[gain > 0].nlargest(DISAGREEMENTS_EACH_WAY).index for gain in (lead, -lead)]
         rows = [
             [
