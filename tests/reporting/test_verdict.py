@@ -34,7 +34,7 @@ def test_an_llm_that_wins_is_shipped_with_its_gap_price_and_limits(contender, tm
 
 def test_a_dear_leader_that_is_not_surely_ahead_gives_way(contender, tmp_path):
     llm = contender("llm", 5, price=0.25, own=3, base="meta-llama/Llama-3.1-8B", max_length=256)
-    trees = contender("trees", 5.7, price=2e-6, own=3)
+    trees = contender("trees", 5.9, price=2e-6, own=3)
     contender("poor", 20, price=1e-6)
     board = bakeoff.compare(tmp_path)
     assert errors(llm).mean() < errors(trees).mean()

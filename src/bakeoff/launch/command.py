@@ -1,42 +1,44 @@
 """Writes a job's settings as the overrides that would run it again."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from bakeoff.launch.overrides import BY_NAME, NAMES, Override
+from bakeoff.launch.job import HIDDEN
+from bakeoff.launch.overrides import BY_NAME, NAMES, SECRET, Override
 
 # What Hydra reads as this very text without quotes.
 BARE = re.compile(r"(?i)(?!(true|false|null|inf|nan)$)[a-z_/][\w./@-]*")
 
 
-def command_of(
-    groups: Mapping[str, Any], overrides: Sequence[Override], config: Mapping[str, Any]
-) -> list[str]:
-    """Values come from the stored `config`, so they hold no secret."""
-    command = ["train", *(f"{group}={name}" for group, name in groups.items())]
-    for override in overrides:
-        if not override.key.startswith(("hydra.", "model.search")):
-            command += ["+" * override.add + text for text in _from_config(override.key, config)]
+def command_of(data: str, settings: Sequence[tuple[Override, Any]]) -> list[str]:
+    """From the overrides that applied to one job, each with that job's value."""
+    command = ["train", f"data={data}"]
+    for override, value in settings:
+        key = override.key
+        # experiment=bakeoff only picked the model.
+        if key.startswith(("hydra.", "model.search")) or (key, value) == ("experiment", "bakeoff"):
+            continue
+        if key in BY_NAME and isinstance(value, dict):  # Hydra's grammar takes few names as keys
+            command += [as_override(f"{key}.{name}", each) for name, each in value.items()]
+        else:
+            shown = value if key.startswith(BY_NAME) else _without_secrets(key, value)
+            command.append("+" * override.add + as_override(key, shown))
     return list(dict.fromkeys(command))
 
 
 def as_override(key: str, value: Any) -> str:
-    is_name = NAMES.fullmatch(key) and isinstance(value, str) and not re.search("[,'\"]", value)
+    is_name = (
+        NAMES.fullmatch(key) and isinstance(value, str) and not re.search("[,'\"]|^\\[", value)
+    )
     return f"{key}={value if is_name and value != 'null' else _spelt(value)}"
 
 
-def _from_config(key: str, config: Mapping[str, Any]) -> Iterator[str]:
-    table = next((table for table in BY_NAME if f"{key}.".startswith(f"{table}.")), None)
-    value: Any = config
-    for part in (table or key).split("."):
-        if isinstance(value, dict) and part not in value:  # a later override replaced its group
-            return
-        value = value[int(part) if isinstance(value, list) else part]
-    if table and isinstance(value, dict):
-        yield from (as_override(f"{table}.{name}", each) for name, each in value.items())
-    else:
-        yield as_override(key, value)
+def _without_secrets(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_secrets(str(name), each) for name, each in value.items()}
+    is_secret = isinstance(value, str) and SECRET.search(key) and not value.startswith("${")
+    return HIDDEN if is_secret else value
 
 
 def _spelt(value: Any) -> str:

@@ -15,6 +15,7 @@ NAMES = re.compile(
     r"data\.(\w*path|target|group|time|sheet|positive|text)|hydra\..*dir"
     r"|model\.(column|base|question|revision|tokenizer|name|job|tuned)"
 )
+SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 # Keyed by the names of columns or of settings, which may hold dots.
 BY_NAME = ("data.roles", "data.missing", "model.search")
 

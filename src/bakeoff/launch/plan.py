@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,15 +20,15 @@ from bakeoff.launch.contenders import contenders_for
 from bakeoff.launch.job import HIDDEN, Job, Plan
 from bakeoff.launch.launchers import GROUP, choose_launcher, split_launcher
 from bakeoff.launch.limits import LIMITS, check_limits, limited
-from bakeoff.launch.overrides import BY_NAME, Override
+from bakeoff.launch.overrides import BY_NAME, SECRET, Override
 from bakeoff.launch.processes import warm_up
+from bakeoff.launch.rivals import settle_among
 from bakeoff.launch.search import search_of
 from bakeoff.run_folder import RunFolder
 
 GROUPS = ("experiment", "model", "data", "trainer", "logger")
 # These concern the whole plan, and are in no job's config.
 PLAN_KEYS = (*LIMITS, "contenders")
-SECRET = re.compile(r"(?i)(key|token|secret|password)$")
 MOST_JOBS = 2000
 # With data.path, a task's built-in data gives way to the user's own.
 OWN_DATA = {
@@ -122,7 +121,7 @@ def _expand(
         0 < count <= MOST_JOBS, f"This sweep has {count:,} jobs; it may have 1 to {MOST_JOBS:,}."
     )
     jobs: list[Job] = []
-    used, root, named = set(), None, {}
+    used, root = set(), None
     for values in itertools.product(*(override.values for override in overrides)):
         chosen = list(zip(overrides, values, strict=True))
         config, name, objects = _base_config(composer, {o.key: value for o, value in chosen})
@@ -144,29 +143,15 @@ def _expand(
         if tunes:
             space = search_of(name, resolved["model"], block, typed - set(GROUPS))
             job = replace(job, search={"space": space, "trials": None, "seconds": None})
-        groups = {"data": data} | {o.key: v for o, v in applied if o.key in GROUPS}
-        named[job.id] = groups, [o for o, _ in applied if o.key not in GROUPS]
+        if not objects:
+            job = replace(job, command=command_of(data, applied))
         # A setting that a model lacks must not run that model once for each of its values.
         if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)
     if unused := sorted(typed - used):
         raise UserError(_no_such_setting(unused[0], jobs))
-    _validate_rivals(jobs)
-    _hide_prediction_columns(jobs)
-    jobs = [replace(job, command=_command(job, *named[job.id])) for job in jobs]
+    settle_among(jobs)
     return Plan(jobs, root if multirun else None)
-
-
-def _command(job: Job, groups: dict[str, Any], overrides: list[Override]) -> list[str]:
-    """Empty for a model that was a Python object."""
-    if "model" in job.objects:
-        return []
-    if groups.get("experiment") == "bakeoff":  # it only picked the model
-        del groups["experiment"]
-    # What the sweep as a whole settled for it.
-    settled = [("data", "prediction_columns"), ("model", "validate")]
-    more = [f"{g}.{key}" for g, key in settled if job.config[g].get(key) not in (None, [], "auto")]
-    return command_of(groups, [*overrides, *(Override(key, []) for key in more)], job.public_config)
 
 
 def _no_such_setting(key: str, jobs: list[Job]) -> str:
@@ -248,30 +233,6 @@ def _without_secrets(resolved: Any, typed: Any) -> Any:
         elif isinstance(value, str) and SECRET.search(str(key)):
             public[key] = typed[key] if typed[key].startswith("${") else HIDDEN
     return public
-
-
-def _validate_rivals(jobs: list[Job]) -> None:
-    """An API model pays for validation rows only if they must choose among its settings."""
-    rivals = defaultdict(list)
-    for job in jobs:
-        if (model := job.config["model"]).get("validate") == "auto":
-            rivals[job.name, model.get("name")].append(job)
-    for group in rivals.values():
-        if any(job.config["model"] != group[0].config["model"] for job in group):
-            for job in group:
-                job.config["model"]["validate"] = job.public_config["model"]["validate"] = True
-
-
-def _hide_prediction_columns(jobs: list[Job]) -> None:
-    """A column that one job scores as predictions is no job's input. That job lists it first."""
-    models = [job.config["model"] for job in jobs]
-    own = [m["column"] if str(m.get("_target_")).endswith("naive.Column") else None for m in models]
-    for job, column in zip(jobs, own, strict=True):
-        listed = job.config["data"].get("prediction_columns") or []
-        names = [column, *(listed if isinstance(listed, list) else [listed]), *own]
-        if names := [name for name in dict.fromkeys(names) if name is not None]:
-            for config in (job.config, job.public_config):
-                config["data"]["prediction_columns"] = names
 
 
 def _keys(node: Any, prefix: str = "") -> Iterator[str]:

@@ -16,8 +16,7 @@ from bakeoff.launch.composer import Composer, composing
 from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, RECORDED_SINCE, Job, Plan
 from bakeoff.launch.launchers import choose_launcher, split_launcher
 from bakeoff.launch.limits import LIMITS, limited
-from bakeoff.launch.overrides import Override
-from bakeoff.launch.plan import SECRET
+from bakeoff.launch.overrides import SECRET, Override
 from bakeoff.run_folder import JOB, SWEEP, RunFolder, step_files
 
 # Where and for how long a run trains may change. What it learns from, and how, may not.

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from bakeoff.reporting import llms, plots, wording
+from bakeoff.reporting import llms, one_run, plots, wording
 from bakeoff.reporting.breakdown import Breakdown
 from bakeoff.reporting.standings import Contest
 from bakeoff.reporting.verdict import verdict_of
@@ -33,7 +33,9 @@ def render(
         trim_blocks=True,
     )
     templates.filters["base64"] = _base64
-    templates.globals.update(wording=wording, plots=plots, llms=llms, verdict_of=verdict_of)
+    templates.globals.update(
+        wording=wording, one_run=one_run, plots=plots, llms=llms, verdict_of=verdict_of
+    )
     script = (files("bakeoff.reporting") / "templates" / "sort.js").read_text("utf-8")
     return templates.get_template("report.html" if whole else "notebook.html").render(
         contests=contests,

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from bakeoff.console import printable
-from bakeoff.reporting import wording
+from bakeoff.reporting import one_run, wording
 from bakeoff.reporting.standings import Contest
 from bakeoff.reporting.verdict import verdict_of
 from bakeoff.reporting.wording import dollars, duration, figure
@@ -48,20 +48,20 @@ def summary(run: RunFolder) -> str:
     parts = [
         f"\n{result['label']} on {wording.tested(result)} of "
         f"{result['source']}{' (synthetic)' * result['synthetic']}",
-        _table(*wording.scores(result)),
+        _table(*one_run.scores(result)),
         *wording.caveats({result["label"]: result}, result["metric"]),
     ]
     if bands := result.get("hit_bands"):
         parts.append("Hits: " + ", ".join(f"{share:.0%} {name}" for name, share in bands.items()))
-    parts += wording.remarks(result)
+    parts += one_run.remarks(result)
     if "tuning" in result:
-        parts += ["", _table(*wording.trials(result))]
+        parts += ["", _table(*one_run.trials(result))]
     if "coefficients" in details:
-        parts += ["", _table(*wording.coefficients(result))]
-    if samples := wording.samples(result):
+        parts += ["", _table(*one_run.coefficients(result))]
+    if samples := one_run.samples(result):
         parts += ["", "Samples, after each [prompt]:", *(f"  {sample}" for sample in samples)]
     if result["worst_misses"]:
-        parts += ["", _table(*wording.misses(result, 5))]
+        parts += ["", _table(*one_run.misses(result, 5))]
     parts += [
         f"\nFit: {duration(cost['fit_seconds'])}, {dollars(cost['fit_usd'])}. 1,000 predictions: "
         f"{duration(cost['predict_seconds_per_1000'])}, {dollars(cost['predict_usd_per_1000'])}. "
