@@ -5,7 +5,7 @@ test_path: null
 val_path: null
 queries_path: null # with qrels: the texts that its ids stand for
 documents_path: null
-candidates_path: null # with qrels: a TREC run, whose unjudged documents count as irrelevant
+candidates_path: null # with qrels: a TREC run to rerank; unjudged documents are irrelevant
 
 # Columns. Null finds them by their usual names. Every other column of numbers is a feature.
 target: null

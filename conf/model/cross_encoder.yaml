@@ -10,7 +10,7 @@ model:
   epochs: 1 # 0 uses it as it is; so does a fine-tune that validates no better
   loss: softmax # any of neural_ranker's
   list_size: 16
-  negatives: 4 # training lists are topped up to so many irrelevant documents
+  negatives: 4 # if irrelevant documents are rare, each training list borrows up to so many
   learning_rate: 0.00005
   weight_decay: 0.01
   warmup: 0.1

@@ -4,11 +4,11 @@ defaults:
 model:
   _target_: bakeoff.models.ranking.lambdamart.LambdaMART
   match_text: true # add BM25 and its relatives to the data's own features
-  negatives: 4 # training lists of text are topped up to so many irrelevant documents
+  negatives: 4 # if irrelevant documents are rare, each training list borrows up to so many
   n_estimators: 2000
   early_stopping_rounds: 200
   # Null is LightGBM's default. Any other of its parameters: +model.NAME=VALUE.
-  objective: rank_xendcg # or lambdarank
+  objective: null # rank_xendcg for up to five grades, else lambdarank
   learning_rate: 0.03
   num_leaves: 31
   colsample_bytree: 0.5

@@ -14,9 +14,9 @@ model:
 
   # sigmoid, squared_error, pairwise_logistic, pairwise_hinge, lambdarank, lambdaloss, softmax,
   # listmle or approx_ndcg
-  loss: softmax
+  loss: lambdaloss
   list_size: 100 # longer training lists are sampled down to this at each step
-  negatives: 4 # training lists of text are topped up to so many irrelevant documents
+  negatives: 4 # if irrelevant documents are rare, each training list borrows up to so many
   optimiser: adamw # or adagrad
   learning_rate: 0.002
   weight_decay: 0.01

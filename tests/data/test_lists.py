@@ -102,6 +102,10 @@ def test_ids_and_row_order_are_never_features(rows):
     data = load_lists(path=rows)
     assert list(data.train.inputs) == ["query_id", "query", "document", "clicks"]
     assert data.unused["position"] == data.unused["line"] == "the order of the rows"
+    by_label = (
+        rows.sort_values("label").assign(line=range(len(rows))).sample(frac=0.9, random_state=0)
+    )
+    assert list(load_lists(path=by_label).train.inputs) == list(data.train.inputs)
     assert "position" in load_lists(path=rows, keep=["position"]).train.inputs
     as_ids = load_lists(
         path=rows.drop(columns=["query", "document"]), query="query_id", document="document_id"
@@ -142,6 +146,23 @@ def test_a_query_in_both_train_and_test(rows):
     assert "tq20" in set(data.test.inputs.query_id)
 
 
+@pytest.mark.parametrize("known_by", ["document", "document_id"])
+def test_other_documents_are_other_test_rows_and_other_features_are_not(known_by, rows):
+    rows = rows.drop(columns="document_id") if known_by == "document" else rows
+    easier = rows.assign(**{known_by: rows[known_by].mask(rows.label == 0, "junk0")})
+    richer = rows.assign(length=rows.document.str.len())
+    usual, other, same = (load_lists(path=each).fingerprint for each in (rows, easier, richer))
+    assert usual == same != other
+
+
+def test_a_gap_in_a_vector_keeps_its_place(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("qid,label,v[0],v[1],v[2]\n1,0,1.5,,3\n1,1,4,5.5,6\n")
+    assert cli("convert", "rows.csv", "rows.tfrecord").code == 0
+    assert cli("convert", "rows.tfrecord", "again.csv").code == 0
+    again = pd.read_csv("again.csv")
+    pd.testing.assert_frame_equal(again.iloc[:, 2:], pd.read_csv("rows.csv"), check_dtype=False)
+
+
 def test_qrels_that_name_a_missing_document(rows, tmp_path):
     with (write_trec(rows, tmp_path) / "qrels.txt").open("a") as file:
         file.write("q3 0 lost7 1\n")
@@ -149,12 +170,13 @@ def test_qrels_that_name_a_missing_document(rows, tmp_path):
         load_lists(path=tmp_path)
 
 
-def test_a_runs_unjudged_documents_are_irrelevant(rows, tmp_path):
+def test_a_run_gives_the_lists_and_its_unjudged_documents_are_irrelevant(rows, tmp_path):
     write_trec(rows, tmp_path)
     relevant = rows[rows.label > 0]
     (tmp_path / "qrels.txt").write_text(
         "".join(f"{r.query_id} 0 {r.document_id} {r.label}\n" for r in relevant.itertuples())
     )
+    rows = rows.drop(index=relevant.index[::3])  # the first stage missed these
     (run := tmp_path / "first.run").write_text(
         "".join(f"{r.query_id} Q0 {r.document_id} 1 0.5 x\n" for r in rows.itertuples())
     )

@@ -79,8 +79,10 @@ class Matching:
         }
         return own.join(behind.add_suffix(", behind the list's highest")).assign(**others)
 
-    def nearest(self, queries: pd.Series, documents: pd.Series, most: int) -> list[np.ndarray]:
-        """For each query, the positions of the `documents` with the highest BM25, best first."""
+    def nearest(
+        self, queries: pd.Series, documents: pd.Series, most: np.ndarray
+    ) -> list[np.ndarray]:
+        """For each query, the positions of its `most` best `documents` by BM25, in order."""
         terms = self._terms(pd.concat([queries, documents]))
         asked, known = np.split(terms.text_of_row, [len(queries)])
         counts, rarity = terms.counts(), self._rarity(terms)
@@ -97,7 +99,7 @@ class Matching:
             scores = counts[asked[start : start + QUERIES_AT_A_TIME]] @ index
             for low, high in pairwise(scores.indptr):
                 at, values = scores.indices[low:high], scores.data[low:high]
-                found.append(at[np.lexsort((at, -values))[:most]])
+                found.append(at[np.lexsort((at, -values))[: most[len(found)]]])
         return found
 
     def _read(self, inputs: pd.DataFrame) -> tuple[Terms, np.ndarray, np.ndarray]:

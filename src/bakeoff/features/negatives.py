@@ -11,22 +11,26 @@ from bakeoff.features.matching import Matching
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role, Schema, Split
 from bakeoff.tasks.grading import Grading
 
+# With this share of irrelevant rows, the data shows well enough what they are like.
+ENOUGH = 0.25
+
 
 def with_negatives(train: Split, schema: Schema, least: int) -> Split:
     """Tops each list up to `least` rows of no gain, with those that BM25 would confuse with it.
 
     Lists with features of their own are left alone: a borrowed document would have none.
     """
-    if schema.names(Role.NUMBER) or QUERY not in schema.columns:
-        return train
     grading, inputs = Grading.of(schema), train.inputs
+    irrelevant = grading.gains(train.target) == 0
+    if schema.names(Role.NUMBER) or QUERY not in schema.columns or irrelevant.mean() >= ENOUGH:
+        return train
     lists = Lists(inputs[QUERY_ID])
-    lacking = least - np.bincount(lists.of_row, grading.gains(train.target) == 0).astype(int)
+    lacking = least - np.bincount(lists.of_row, irrelevant).astype(int)
     if not (short := np.flatnonzero(lacking > 0)).size:
         return train
     text, documents = pd.factorize(inputs[DOCUMENT])
     judged, firsts = set(zip(train.units, text, strict=True)), lists.starts[short]
-    reach = least + int(np.bincount(train.units).max())
+    reach = least + np.bincount(train.units)[train.units[firsts]]
     pool = pd.Series(documents)
     nearest = Matching().fit(pool).nearest(inputs[QUERY].iloc[firsts], pool, reach)
     chosen = [

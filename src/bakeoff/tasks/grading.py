@@ -40,6 +40,7 @@ class Grading:
         grade = f"label - {self.zero:g}" if self.zero else "label"
         gain = grade if self.gain == "linear" else f"2^({grade}) - 1"
         return (
-            f"Gain is {gain}, labels from {self.relevant:g} up are relevant, queries with no "
-            f"relevant document {NO_RELEVANT[self.no_relevant]}, and ties are averaged."
+            f"Gain is {gain}; for mrr, map, precision and recall, labels from {self.relevant:g} "
+            f"are relevant. Queries with nothing to find {NO_RELEVANT[self.no_relevant]}. "
+            "Ties are averaged."
         )

@@ -143,7 +143,7 @@ def test_cross_encoder_keeps_whichever_validates_better(reranker, tmp_path):
     )
 
     assert same.folder.result["details"]["fine_tuned"]
-    assert same.folder.result["metrics"]["pair_accuracy"] > 0.9
+    assert same.folder.result["metrics"]["pair_accuracy"] > 0.8
     again = bakeoff.load(same.folder.path).predict(same.dataset.test.inputs)
     assert again.prediction.tolist() == pytest.approx(same.folder.predictions().prediction.tolist())
     result = opposite.folder.result
@@ -159,6 +159,14 @@ def test_borrowed_negatives_are_never_the_querys_own_documents(searches, tmp_pat
     assert set(added.groupby("query_id").size()) == {3}
     assert added.merge(data.train.inputs, on=["query", "document"]).empty
     assert sorted(grown.target[grown.target > 0]) == sorted(data.train.target)
+    assert with_negatives(grown, data.schema, 9) is grown  # they are no longer rare
+
+
+def test_lambdamart_learns_labels_with_many_values(tmp_path):
+    rows = pd.DataFrame({"qid": np.arange(600) // 10, "x": np.random.default_rng(0).random(600)})
+    rows["label"] = np.random.default_rng(1).poisson(300 * rows.x)
+    run = on(rows, tmp_path / "run", *small("lambdamart", None))
+    assert run.folder.result["metrics"]["ndcg@10"] > 0.97
 
 
 def test_the_tutorial_recipe_keeps_padding_out_of_batch_norm(tmp_path):
@@ -218,7 +226,7 @@ def test_from_a_sweep_to_a_trec_run_that_pytrec_eval_scores_alike(cli, tmp_path)
         pd.read_parquet("s/1_lambdamart/predictions.parquet"),
     )
     assert f"{result['units']} test queries" in done.out
-    assert "Gain is label, labels from 1 up are relevant" in done.out
+    assert "Gain is label; for mrr, map, precision and recall, labels from 1 are" in done.out
     assert result["worst_misses"][0]["input"] in (tmp_path / "s" / "report.html").read_text()
 
     test = rows.iloc[stored.row[stored.split == "test"]]

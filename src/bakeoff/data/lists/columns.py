@@ -10,6 +10,7 @@ from bakeoff.data.cells.roles import ID_NAME, infer_role, sample_of
 from bakeoff.data.cells.text import as_text, fold, read_text
 from bakeoff.data.files.names import find_column, loose, match_column
 from bakeoff.data.files.read import Table
+from bakeoff.data.lists.elwc import RECORD
 from bakeoff.data.lists.options import ListOptions, listed
 from bakeoff.errors import examples, require
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role
@@ -19,7 +20,7 @@ USUAL_NAMES = {
     "target": "label relevance rel grade judgment judgement utility target score",
     "query": "query querytokens querytext question searchterm keywords",
     "document": "document documenttokens documenttext doc passage answer text body content",
-    "query_id": "queryid qid questionid topicid searchid srchid listid recordid",
+    "query_id": "queryid qid questionid topicid searchid srchid listid elwcid",
     "document_id": "documentid docid docno passageid pid answerid productid itemid corpusid",
 }
 
@@ -114,16 +115,16 @@ def sort_features(
             unused[name] = "dropped"
         elif name in keep:
             features.append(name)
+        elif name != RECORD and not ID_NAME.search(name) and _counts_places(column, lists):
+            unused[name] = "the order of the rows"
         elif (
             role is Role.IDENTIFIER
-            or name == "record"
+            or name == RECORD
             or (role != Role.NUMBER and ID_NAME.search(name))
         ):
             unused[name] = "an identifier"
         elif role is not Role.NUMBER:
             unused[name] = "text that is not in data.document" if role is Role.TEXT else "no number"
-        elif _counts_places(column, lists):
-            unused[name] = "the order of the rows"
         else:
             features.append(name)
     clashing = [name for name in features if name in (QUERY_ID, QUERY, DOCUMENT)]
@@ -143,16 +144,18 @@ def _holds_ids(column: pd.Series) -> bool:
 
 
 def _counts_places(column: pd.Series, lists: np.ndarray) -> bool:
-    """Whether it numbers each list's rows, as a position or a row number does."""
-    figures = sample_of(column)
-    if not (pd.to_numeric(figures, errors="coerce") % 1 == 0).all():
+    """Whether it numbers the file's rows or each list's, though half of them may be gone."""
+    if not (pd.to_numeric(sample_of(column), errors="coerce") % 1 == 0).all():
         return False
-    seen = (
-        pd.to_numeric(column, errors="coerce").groupby(lists).agg(["size", "nunique", "min", "max"])
-    )
-    seen = seen[seen["size"] > 2]
-    counts = (seen["nunique"] == seen["size"]) & (seen["max"] - seen["min"] + 1 == seen["size"])
-    return bool(counts.mean() > 0.9)
+    values = pd.to_numeric(column, errors="coerce")
+    for groups, least in ((0 * lists, 10), (lists, 3)):
+        seen = (
+            values.groupby(groups).agg(["size", "nunique", "min", "max"]).query(f"size >= {least}")
+        )
+        counts = (seen["nunique"] == seen["size"]) & (seen["max"] - seen["min"] < 2 * seen["size"])
+        if counts.mean() > 0.9:
+            return True
+    return False
 
 
 def _require_one_text(ids: pd.Series, texts: pd.Series, name: str) -> None:

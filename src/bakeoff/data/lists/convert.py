@@ -1,16 +1,17 @@
 """Ranking data from any format that we read, to ELWC or a table."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
 
 from bakeoff.data.cells.columns import given_spelling, type_columns
 from bakeoff.data.cells.roles import ID_NAME, infer_role
-from bakeoff.data.files.read import Table
+from bakeoff.data.files.read import Table, open_file
 from bakeoff.data.files.write import check_output, write_table
 from bakeoff.data.lists.columns import Names, named_columns
-from bakeoff.data.lists.elwc import RECORD_ID, read_elwc, write_elwc
+from bakeoff.data.lists.elwc import write_elwc
 from bakeoff.data.lists.files import is_elwc, read_lists
 from bakeoff.data.lists.options import ListOptions
 from bakeoff.run_folder import atomic
@@ -27,18 +28,18 @@ def convert(options: ListOptions, output: Path) -> int:
     if not is_elwc(output):
         write_table(table.cells, output)
         return len(table.cells)
-    if is_elwc(options.path):
-        rows, context = read_elwc(options.path)
-        lists = rows[RECORD_ID]
-    else:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(output) as draft:
+        if is_elwc(options.path):  # it has been checked, and a table would lose some detail
+            with open_file(options.path) as source, open_file(draft, "wb") as copy:
+                shutil.copyfileobj(source, copy)
+            return len(table.cells)
         names, rows = Names.of(table, options), _typed(table, options)
         lists = names.read(table)[QUERY_ID]
         about_query = [n for n in rows if n in (names.query, names.query_id) or CONTEXT.match(n)]
         context = [
             n for n in about_query if rows[n].groupby(lists).nunique(dropna=False).max() == 1
         ]
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(output) as draft:
         write_elwc(rows, lists, context, draft)
     return len(rows)
 

@@ -1,6 +1,7 @@
 """TF-Ranking's ExampleListWithContext records, to and from a table with a row per example."""
 
 import hashlib
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -17,8 +18,8 @@ from bakeoff.data.lists.tfrecord import framed, read_records
 from bakeoff.errors import UserError, require
 
 # Columns that reading adds: a record's number from 1, and a name that follows from its content.
-RECORD, RECORD_ID = "record", "record_id"
-ELEMENT = re.compile(r"(.*)\[\d+\]")
+RECORD, RECORD_ID = "elwc_record", "elwc_id"
+ELEMENT = re.compile(r"(.*)\[(\d{1,5})\]")
 LISTS = """
 message_type { name: "Bytes" field { name: "value" number: 1 label: 3 type: TYPE_BYTES } }
 message_type { name: "Floats" field { name: "value" number: 1 label: 3 type: TYPE_FLOAT } }
@@ -48,9 +49,9 @@ def example_list() -> Any:
     return message_factory.GetMessages([file])["ExampleList"]
 
 
-def read_elwc(path: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The rows, and which columns are the context's. Tokens are joined by spaces, the elements
-    of a vector are `name[0]`, `name[1]`, ..., and a feature that an example lacks is missing."""
+def read_elwc(path: Path) -> pd.DataFrame:
+    """Tokens are joined by spaces, the elements of a vector are `name[0]`, `name[1]`, ..., and a
+    feature that an example lacks is missing."""
     rows: list[dict[str, Any]] = []
     copies, in_context, names = Counter[str](), set[str](), set[str]()
     with open_file(path) as stream:
@@ -74,7 +75,7 @@ def read_elwc(path: Path) -> tuple[pd.DataFrame, list[str]]:
     columns = [RECORD, RECORD_ID, *shared, *sorted(names, key=_natural)]
     # As objects first, or a column of whole numbers with a gap would turn into floats.
     frame = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
-    return frame.apply(lambda column: pd.array(column.to_numpy())), shared
+    return frame.apply(lambda column: pd.array(column.to_numpy()))
 
 
 def write_elwc(rows: pd.DataFrame, lists: pd.Series, context: Collection[str], file: Path) -> None:
@@ -123,6 +124,8 @@ def _fill(example: Any, cells: dict[str, Any]) -> None:
         element = None if isinstance(cell, str) else ELEMENT.fullmatch(name)
         feature = example.features.feature[element[1] if element else name]
         if isinstance(cell, float):
+            gap = int(element[2]) - len(feature.float_list.value) if element else 0
+            feature.float_list.value.extend([math.nan] * gap)
             feature.float_list.value.append(cell)
         elif isinstance(cell, int):
             feature.int64_list.value.append(int(cell))

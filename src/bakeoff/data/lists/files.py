@@ -20,6 +20,7 @@ from bakeoff.data.files.read import (
 )
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.data.lists import libsvm, trec
+from bakeoff.data.lists.elwc import read_elwc
 from bakeoff.data.lists.options import ListOptions, listed
 from bakeoff.data.lists.tfrecord import looks_like_tfrecord
 from bakeoff.errors import examples, require
@@ -90,9 +91,7 @@ def _read_file(
         with open_file(path) as stream:
             head = stream.read(4096)
         if is_elwc(path) or looks_like_tfrecord(head):
-            from bakeoff.data.lists.elwc import read_elwc
-
-            cells = plain_cells(read_elwc(path)[0], str(path))
+            cells = plain_cells(read_elwc(path), str(path))
             # With none of them it is another kind of data, and is refused later.
             if cells.columns.isin(features).any():
                 cells = cells.reindex(columns=cells.columns.union(features, sort=False))
@@ -117,9 +116,11 @@ def _read_trec(path: Path, options: ListOptions) -> pd.DataFrame:
             trec.read_run(existing_file(f), options.encoding)
             for f in listed(options.candidates_path)
         ]
-        found = pd.concat(runs).assign(label=float(options.zero))
-        rows = pd.concat([rows, found[found.query_id.isin(rows.query_id)]])
-        rows = rows.drop_duplicates(trec.IDS, ignore_index=True)
+        # Only what was retrieved: a model would learn that whatever else is listed is relevant.
+        found = pd.concat(runs).drop_duplicates()
+        rows = found[found.query_id.isin(rows.query_id)].merge(rows, how="left", on=trec.IDS)
+        require(rows.label.notna().any(), f"No document in data.candidates_path is in {path}.")
+        rows = rows.fillna({"label": options.zero})
     for kind, files in (("query", options.queries_path), ("document", options.documents_path)):
         rows[kind] = trec.texts_of(rows[f"{kind}_id"], listed(files), kind, options.encoding)
     return rows

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.columns import Typed, given_spelling, type_columns
-from bakeoff.data.cells.text import fold
+from bakeoff.data.cells.text import as_text, fold
 from bakeoff.data.files.read import Table
 from bakeoff.data.labelled import missing_by_column, with_columns
 from bakeoff.data.lists.columns import Names, named_columns, sort_features
+from bakeoff.data.lists.elwc import RECORD_ID
 from bakeoff.data.lists.files import read_lists
 from bakeoff.data.lists.options import ListOptions, listed
 from bakeoff.errors import examples, require
 from bakeoff.features.lists import content_order
-from bakeoff.schema import QUERY, QUERY_ID, Role, Spelling
+from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role, Spelling
 
 
 class Rows(NamedTuple):
@@ -24,10 +25,13 @@ class Rows(NamedTuple):
     inputs: pd.DataFrame
     labels: pd.Series
     keys: pd.Series
+    # Each document's id, or else its text, or else "".
+    documents: pd.Series
     name: str
 
     def take(self, kept: np.ndarray | pd.Series) -> "Rows":
-        return Rows(self.inputs[kept], self.labels[kept], self.keys[kept], self.name)
+        inputs, labels, keys, documents = (part[kept] for part in self[:4])
+        return Rows(inputs, labels, keys, documents, self.name)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def read_judgments(options: ListOptions) -> Judgments:
             f"{examples(typed.strays.get(target, []))}. Give each grade a number.",
         )
         # In ELWC, as in TF-Ranking, a negative label marks padding.
-        judged = labels >= 0 if "record_id" in table.cells else labels.notna()
+        judged = labels >= 0 if RECORD_ID in table.cells else labels.notna()
         require(judged.any(), f"No row of {table.name} has a label in {target!r}.")
         if not judged.all():
             notes.append(f"Rows of {table.name} with no label, set aside: {(~judged).sum():,}.")
@@ -83,7 +87,10 @@ def read_judgments(options: ListOptions) -> Judgments:
         inputs = inputs.loc[labels.index]
         order = content_order(inputs)
         inputs, labels = inputs.iloc[order], labels.iloc[order]
-        files[part] = Rows(inputs, labels, _keys(inputs, own), table.name)
+        documents = inputs.get(DOCUMENT, pd.Series("", inputs.index))
+        if own.document_id:
+            documents = as_text(table.cells[own.document_id])[inputs.index]
+        files[part] = Rows(inputs, labels, _keys(inputs, own), documents, table.name)
     missing = {name: values for name, values in missing.items() if name in features}
     return Judgments(files, names, features, unused, missing, known or given, notes)
 
@@ -105,7 +112,7 @@ def read_inputs(
 
 def _keys(inputs: pd.DataFrame, names: Names) -> pd.Series:
     ids = inputs[QUERY_ID]
-    if names.query_id == "record_id":  # copies of a record differ after the dash
+    if names.query_id == RECORD_ID:  # copies of a record differ after the dash
         ids = ids.str.replace(r"-\d+$", "", regex=True)
     if QUERY not in inputs:
         return ids

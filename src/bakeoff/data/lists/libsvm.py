@@ -19,7 +19,11 @@ CHUNK_LINES, MAX_CELLS = 20_000, 2_000_000_000
 
 
 def looks_like_libsvm(head: bytes) -> bool:
-    return bool(re.search(rb"(?im)^[^\w#]*[\d.]+[ \t]+(qid:|\d+:[\d.]+[ \t]+\d+:)", head))
+    return bool(
+        re.search(
+            rb"(?im)^[^\w#]*([\d.]+[ \t]+)?(qid:\S|\d+:[\d.]+[ \t]+\d+:[\d.]+[ \t]+\d+:)", head
+        )
+    )
 
 
 def read_libsvm(text: str, name: str) -> pd.DataFrame:

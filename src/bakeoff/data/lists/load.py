@@ -71,8 +71,8 @@ def load_lists(**settings: Any) -> Dataset:
         test=splits["test"],
         train_fingerprint=_fingerprint(splits["train"].inputs, train.labels, options),
         # Without the features, so that runs on other columns of these lists can be compared.
-        val_fingerprint=_fingerprint(_queries(parts["val"]), parts["val"].labels, options),
-        fingerprint=_fingerprint(_queries(parts["test"]), parts["test"].labels, options),
+        val_fingerprint=_fingerprint(_identities(parts["val"]), parts["val"].labels, options),
+        fingerprint=_fingerprint(_identities(parts["test"]), parts["test"].labels, options),
         overlap=np.full(len(splits["test"]), repeats and options.test_path is None),
         unused=unused,
         notes=notes,
@@ -170,13 +170,13 @@ def _refuse_leaks(train: Rows, features: list[str]) -> None:
         )
 
 
-def _queries(rows: Rows) -> pd.DataFrame:
-    return pd.DataFrame({"id": rows.inputs[QUERY_ID], "key": rows.keys})
+def _identities(rows: Rows) -> pd.DataFrame:
+    return pd.DataFrame({"id": rows.inputs[QUERY_ID], "key": rows.keys, "document": rows.documents})
 
 
 def _fingerprint(inputs: pd.DataFrame, labels: pd.Series, options: ListOptions) -> str:
     hashes = np.sort(row_hashes(pd.concat([inputs, labels.rename("(label)")], axis=1)))
-    return hashlib.sha256(hashes.tobytes() + str(options.grading).encode()).hexdigest()[:16]
+    return hashlib.sha256(hashes.tobytes() + repr(options.grading).encode()).hexdigest()[:16]
 
 
 def _describe(data: Judgments, parts: dict[str, Rows]) -> list[str]:

@@ -98,11 +98,11 @@ class CrossEncoder(Stored):
             *(self._lesson, self._recipe, torch.optim.AdamW(groups, fused=True, **self._optimiser)),
             *(self._hardware, context),
         )
-        tuned = evaluator.validate(self._score(val.inputs))
-        self.tuned = tuned.loss < as_it_is.loss
+        tuned = evaluator.curves[f"val/{context.metric}"][context.details["best_step"]]
+        self.tuned = evaluator.scoring.metrics[context.metric].sign * tuned < as_it_is.loss
         context.details.update(fine_tuned=self.tuned, val_as_it_is=as_it_is.value)
         say(
-            f"  Validation {context.metric}: {as_it_is.value:.4f} as it is, {tuned.value:.4f} "
+            f"  Validation {context.metric}: {as_it_is.value:.4f} as it is, {tuned:.4f} "
             f"fine-tuned. Keeping it {'fine-tuned' if self.tuned else 'as it is'}."
         )
         if not self.tuned:

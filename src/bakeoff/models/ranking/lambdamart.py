@@ -18,6 +18,8 @@ from bakeoff.training.context import FitContext
 
 # LightGBM's own limit. A longer list trains in parts.
 LONGEST_LIST = 10_000
+# rank_xendcg doubles the gain at each grade, whatever the labels are.
+FEW_GRADES = 5
 
 
 class LambdaMART(LightGBM):
@@ -51,8 +53,9 @@ class LambdaMART(LightGBM):
         self, x: pd.DataFrame, train: Split, val: Split, context: FitContext
     ) -> Iterator[np.ndarray]:
         gains, levels = np.unique(Grading.of(self.schema).gains(train.target), return_inverse=True)
+        usual = "rank_xendcg" if len(gains) <= FEW_GRADES else "lambdarank"
         parameters = self._settings(
-            len(train), context, objective="lambdarank", label_gain=gains.tolist(), eval_at=[10]
+            len(train), context, objective=usual, label_gain=gains.tolist(), eval_at=[10]
         )
         val_x = self.numbers(val.inputs).to_numpy(float)
         rows = lightgbm.Dataset(x.to_numpy(float), levels, group=_groups(train), params=parameters)
