@@ -19,6 +19,9 @@ def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[flo
     n = len(parts)
     error = np.sqrt(parts @ parts * n / max(n - 1, 1))
     t = stdtrit(max(n - 1, 1), (1 + LEVEL) / 2)
+    # Wilson's interval is already right for a count of successes, however rare.
+    if error and not (metric.is_share and len(np.unique(estimate.influence)) <= 2):
+        t = max(t, min(_heavy_tailed_t(parts / error), MOST_T))
     if metric.is_share and (error > 1e-12 or value in (0, 1)):
         # t² over the number of coin flips that would give this error.
         k = t**2 * (error**2 / (value * (1 - value)) if 0 < value < 1 else 1 / n)
@@ -29,7 +32,7 @@ def interval(estimate: Estimate, metric: Metric, units: np.ndarray) -> tuple[flo
         return value, value
     # Hall's correction, by the skew of the estimate. Past 0.3 the correction overshoots.
     skew = np.clip((parts**3).sum() / error**3, -0.3, 0.3)
-    ends = np.array([1, -1]) * max(t, min(_heavy_tailed_t(parts / error), MOST_T))
+    ends = np.array([t, -t])
     if abs(skew) > 1e-6:
         ends = 3 / skew * (np.cbrt(1 + skew * (ends - skew / 6)) - 1)
     low, high = value - error * ends
