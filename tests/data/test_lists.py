@@ -163,6 +163,20 @@ def test_a_gap_in_a_vector_keeps_its_place(cli, tmp_path):
     pd.testing.assert_frame_equal(again.iloc[:, 2:], pd.read_csv("rows.csv"), check_dtype=False)
 
 
+def test_spellings_column_order_and_a_second_rater_change_nothing(rows):
+    rng = np.random.default_rng(0)
+    clean = rows.assign(
+        query_id=rows.query_id.str[1:], new=rng.random(len(rows)) < 0.5, x=rng.random(len(rows))
+    )
+    typed = clean.assign(query_id=clean.query_id + ".0", new=np.where(clean.new, "Yes", "no"))
+    data = load_lists(path=pd.concat([typed[:40].assign(label=0), typed]).iloc[:, ::-1])
+    assert content(data) == content(load_lists(path=clean))
+    assert list(data.train.inputs)[3:] == ["new", "x"]
+    assert "judge a document again, set aside: 40" in data.notes[0]
+    with pytest.raises(UserError, match="must rise with relevance"):
+        load_lists(path=rows.assign(rank=rows.groupby("query_id").cumcount()), target="rank")
+
+
 def test_qrels_that_name_a_missing_document(rows, tmp_path):
     with (write_trec(rows, tmp_path) / "qrels.txt").open("a") as file:
         file.write("q3 0 lost7 1\n")

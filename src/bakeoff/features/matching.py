@@ -10,9 +10,10 @@ from scipy import sparse
 
 from bakeoff.errors import require, require_choice, require_positive
 from bakeoff.features.terms import Terms
-from bakeoff.features.words import WORD
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID
 
+# Chinese and Japanese have no spaces, and Korean joins endings on: each character is a term.
+TERM = "[^\\W\u3040-\u9fff\uac00-\ud7af]+|[\u3040-\u9fff\uac00-\ud7af]"
 MOST_POSTINGS, QUERIES_AT_A_TIME = 2000, 500
 
 
@@ -107,7 +108,7 @@ class Matching:
         return terms, terms.text_of_row[: len(inputs)], terms.text_of_row[len(inputs) :]
 
     def _terms(self, texts: pd.Series) -> Terms:
-        return Terms(texts, WORD, Stemmer.Stemmer("english", 0).stemWord if self.stem else None)
+        return Terms(texts, TERM, Stemmer.Stemmer("english", 0).stemWord if self.stem else None)
 
     def _rarity(self, terms: Terms) -> np.ndarray:
         """Lucene's IDF. A term that training never saw is the rarest."""

@@ -32,7 +32,8 @@ def with_negatives(train: Split, schema: Schema, least: int) -> Split:
     judged, firsts = set(zip(train.units, text, strict=True)), lists.starts[short]
     reach = least + np.bincount(train.units)[train.units[firsts]]
     pool = pd.Series(documents)
-    nearest = Matching().fit(pool).nearest(inputs[QUERY].iloc[firsts], pool, reach)
+    # With the usual b they would be longer than other documents, and length would give them away.
+    nearest = Matching(b=1.0).fit(pool).nearest(inputs[QUERY].iloc[firsts], pool, reach)
     chosen = [
         [at for at in near if (train.units[first], at) not in judged][:count]
         for first, near, count in zip(firsts, nearest, lacking[short], strict=True)

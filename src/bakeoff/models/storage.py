@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import scipy.stats  # noqa: F401  It fails to load while torch is hidden.
+
 from bakeoff.errors import distrust, examples, require
 from bakeoff.imports import hiding, own_class
 from bakeoff.schema import Schema

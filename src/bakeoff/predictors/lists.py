@@ -8,14 +8,14 @@ import pandas as pd
 
 from bakeoff.console import say
 from bakeoff.data.cells.columns import given_spelling
-from bakeoff.data.cells.text import as_text
 from bakeoff.data.files.read import Table
+from bakeoff.data.files.write import check_output
 from bakeoff.data.frames import as_frame
-from bakeoff.data.lists.columns import Names
+from bakeoff.data.lists.columns import Names, read_ids
 from bakeoff.data.lists.files import read_lists
 from bakeoff.data.lists.judgments import read_inputs
 from bakeoff.data.lists.options import ListOptions
-from bakeoff.data.lists.trec import RUN_FILES, write_run
+from bakeoff.data.lists.trec import RUN_FILES, is_run, write_run
 from bakeoff.features.lists import content_order
 from bakeoff.predictors.base import Predictor, renamed_apart
 from bakeoff.run_folder import atomic
@@ -68,12 +68,11 @@ class ListPredictor(Predictor):
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
 
     def check_output(self, path: Path) -> None:
-        if path.suffix.lower() not in RUN_FILES or path.is_dir():
-            super().check_output(path)
+        check_output(path, *RUN_FILES)
 
     def write(self, predicted: pd.DataFrame, path: str | Path) -> None:
         """From `predict` with `keep_inputs`. A name that ends in .trec or .run gets a TREC run."""
-        if (path := Path(path)).suffix.lower() not in RUN_FILES:
+        if not is_run(path := Path(path)):
             super().write(predicted, path)
             return
         table = Table(predicted, "The input")
@@ -82,7 +81,7 @@ class ListPredictor(Predictor):
         named = predicted[names.document_id] if names.document_id else np.arange(len(predicted)) + 1
         rows = predicted[["prediction", "rank"]].assign(
             query_id=names.read(table)[QUERY_ID],
-            document_id=as_text(pd.Series(named, predicted.index)),
+            document_id=read_ids(pd.Series(named, predicted.index)),
         )
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as draft:

@@ -68,17 +68,17 @@ def ranking_chart(ranked: Ranked, scores: Sequence[np.ndarray], metric: str, tit
     by_place.plot(ranks, mean_gains(*ranked.judged.ideal), "--", color="#555", label="best order")
     by_place.plot(ranks, mean_gains(places, ranked.gains), "o-", color=BLUE, label="this model")
     by_place.plot(
-        ranks, [chance[sizes >= k].mean() for k in ranks], ":", color="#555", label="any order"
+        ranks, [chance[sizes >= k].mean() for k in ranks], ":", color="#555", label="random order"
     )
     by_place.set(title="Gain at each rank", xlabel="rank", ylabel="mean gain", xticks=ranks)
-    by_place.legend(loc="upper right")
+    by_place.legend()
 
     own, tied = (each[:: len(each) // MOST_POINTS + 1] for each in scores)
     by_query.scatter(tied, own, 12, BLUE, alpha=0.6)
     by_query.plot([0, 1], [0, 1], ":", color="#555")
     worse = np.mean(scores[0] < scores[1] - 1e-9)
     by_query.set(
-        title=f"Each query: {worse:.0%} are worse than in any order",
+        title=f"Each query: {worse:.0%} do worse than a random order",
         xlabel=f"{metric} with all documents tied",
         ylabel=f"{metric} of this model",
     )

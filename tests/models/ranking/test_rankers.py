@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import bm25s
 import numpy as np
 import pandas as pd
@@ -11,6 +15,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import bakeoff
 from bakeoff.data.lists.builtin import demo_searches
 from bakeoff.errors import UserError
+from bakeoff.features.matching import Matching
 from bakeoff.features.negatives import with_negatives
 
 YAMLS = sorted((ROOT / "conf" / "model").glob("*.yaml"))
@@ -95,6 +100,12 @@ def test_bm25_equals_bm25s(tmp_path):
     oracle.index(tokens(documents), show_progress=False)
     theirs = [oracle.get_scores(q)[i] for q, i in zip(tokens(rows["query"]), at, strict=True)]
     assert run.model.predict(rows).prediction.tolist() == pytest.approx(theirs, rel=1e-5)
+
+
+def test_bm25_finds_a_korean_word_that_has_an_ending():
+    rows = pd.DataFrame({"query": "서울", "document": ["서울에서 만나요", "부산으로 가요"]})
+    found, missed = Matching().fit(rows.document).bm25(rows)
+    assert found > missed == 0
 
 
 @pytest.mark.parametrize("kind", ["bert", "electra"])
@@ -250,5 +261,7 @@ def test_from_a_sweep_to_a_trec_run_that_pytrec_eval_scores_alike(cli, tmp_path)
     )
     texts = ["--queries", "queries.tsv", "--documents", "docs.tsv"]
     assert cli("predict", "s/0_bm25", "new.trec", *texts, "-o", "reranked.run").code == 0
-    assert cli("predict", "s/0_bm25", "new.csv", "-o", "direct.run").code == 0
+    # In a process of its own, which has imported nothing yet.
+    command = [Path(sys.executable).with_name("bakeoff"), "predict", "s/0_bm25", "new.csv"]
+    subprocess.run([*command, "-o", "direct.run"], check=True)
     assert (tmp_path / "reranked.run").read_text() == (tmp_path / "direct.run").read_text()

@@ -15,6 +15,11 @@ def loose(name: object) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
+def natural(name: str) -> str:
+    """A key to sort by, with f2 before f10."""
+    return re.sub(r"\d+", lambda figure: figure[0].zfill(9), loose(name))
+
+
 def match_column(name: object, columns: Iterable[str]) -> str | None:
     columns = list(columns)
     if tidy(name) in columns:

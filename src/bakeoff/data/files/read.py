@@ -81,7 +81,8 @@ def open_file(path: Path, mode: str = "rb") -> Any:
 
 def read_text_file(path: Path, encoding: str | None) -> str:
     with reading(path), open_file(path) as stream:
-        return decode(stream.read(), encoding, str(path))
+        text = decode(stream.read(), encoding, str(path))
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
 def format_of(path: Path) -> str:

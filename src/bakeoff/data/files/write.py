@@ -13,12 +13,13 @@ FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 EXCEL_ROWS, EXCEL_CELL = 1_048_575, 32_767
 
 
-def check_output(path: Path) -> None:
-    kind = format_of(path)
+def check_output(path: Path, *others: str) -> None:
+    """`others` are endings that the caller writes itself."""
+    kind, endings = format_of(path), (*FORMATS, *others)
     compressed = path.suffix.lower() in COMPRESSIONS
     require(
-        kind in FORMATS and not (compressed and kind in (".xlsx", ".parquet")),
-        f"Can't write {path}. End its name with one of {', '.join(FORMATS)}.",
+        kind in endings and not (compressed and kind in (".xlsx", ".parquet")),
+        f"Can't write {path}. End its name with one of {', '.join(endings)}.",
     )
     require(not path.is_dir(), f"{path} is a folder. Name a file.")
 

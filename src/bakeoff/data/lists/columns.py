@@ -1,20 +1,22 @@
 """Which columns of a ranking table are the query, the document, their ids and the features."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.roles import ID_NAME, infer_role, sample_of
 from bakeoff.data.cells.text import as_text, fold, read_text
-from bakeoff.data.files.names import find_column, loose, match_column
+from bakeoff.data.files.names import find_column, loose, match_column, natural
 from bakeoff.data.files.read import Table
 from bakeoff.data.lists.elwc import RECORD
 from bakeoff.data.lists.options import ListOptions, listed
 from bakeoff.errors import examples, require
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role
 
+FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0", "": ""}
 # The likeliest first.
 USUAL_NAMES = {
     "target": "label relevance rel grade judgment judgement utility target score",
@@ -80,7 +82,7 @@ class Names:
                     parts[0].str.cat(parts[1:], sep="\n").str.strip() if parts[1:] else parts[0]
                 )
                 texts[key] = read_text(joined)
-        ids = as_text(cells[self.query_id]) if self.query_id else fold(texts[QUERY])
+        ids = read_ids(cells[self.query_id]) if self.query_id else fold(texts[QUERY])
         require(
             not (blank := np.flatnonzero(ids == "")).size,
             f"{len(blank):,} rows of {table.name} have no {self.query_id or self.query!r}, such as "
@@ -89,6 +91,30 @@ class Names:
         if QUERY in texts:
             _require_one_text(ids, fold(texts[QUERY]), table.name)
         return pd.DataFrame({QUERY_ID: ids, **texts})
+
+
+def read_ids(column: pd.Series) -> pd.Series:
+    """A table with gaps saves 200 as 200.0."""
+    return as_text(column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+
+
+def with_flags_as_figures(table: Table, names: list[str]) -> Table:
+    """Columns of yes and no, or of true and false, as 1 and 0."""
+    flags = {}
+    for name in table.cells[names].select_dtypes("str"):
+        if as_text(table.cells[name].head(100)).str.lower().isin(FLAGS).all():
+            words = as_text(table.cells[name])
+            flags[name] = words.str.lower().map(FLAGS).fillna(words)
+    return replace(table, cells=table.cells.assign(**flags))
+
+
+def refuse_ranks(table: Table, target: str, ids: pd.Series) -> None:
+    require(
+        not re.search(r"(?i)rank|position|place", target)
+        or not _counts_places(table.cells[target], pd.factorize(ids)[0]),
+        f"{target!r} holds places in a list, where 1 may be best or worst. A label must rise with "
+        "relevance: add a column of grades, such as 3 for the best, and name it in data.target.",
+    )
 
 
 def named_columns(key: str, table: Table, options: ListOptions) -> list[str]:
@@ -107,8 +133,9 @@ def sort_features(
         for key in ("drop", "keep")
     )
     features, unused, lists = [], {}, pd.factorize(ids)[0]
-    for name in table.cells.columns.difference(taken, sort=False):
-        column = table.cells[name]
+    # In an order of their own, as the models' random draws go by position.
+    others = sorted(table.cells.columns.difference(taken), key=natural)
+    for name, column in with_flags_as_figures(table, others).cells[others].items():
         measured = column.dtype.kind in "fb" and not ID_NAME.search(name)
         role = Role.NUMBER if measured else infer_role(name, column, missing.get(name, []))
         if name in drop:
@@ -124,7 +151,9 @@ def sort_features(
         ):
             unused[name] = "an identifier"
         elif role is not Role.NUMBER:
-            unused[name] = "text that is not in data.document" if role is Role.TEXT else "no number"
+            unused[name] = (
+                "text that is not in data.document" if role is Role.TEXT else "not numbers"
+            )
         else:
             features.append(name)
     clashing = [name for name in features if name in (QUERY_ID, QUERY, DOCUMENT)]

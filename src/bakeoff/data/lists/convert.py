@@ -8,8 +8,8 @@ import pandas as pd
 
 from bakeoff.data.cells.columns import given_spelling, type_columns
 from bakeoff.data.cells.roles import ID_NAME, infer_role
-from bakeoff.data.files.read import Table, open_file
-from bakeoff.data.files.write import check_output, write_table
+from bakeoff.data.files.read import Table, format_of, open_file
+from bakeoff.data.files.write import FORMATS, check_output, write_table
 from bakeoff.data.lists.columns import Names, named_columns
 from bakeoff.data.lists.elwc import write_elwc
 from bakeoff.data.lists.files import is_elwc, read_lists
@@ -22,10 +22,9 @@ CONTEXT = re.compile(r"(?i)query|context")
 
 def convert(options: ListOptions, output: Path) -> int:
     """Returns the number of rows."""
-    if not is_elwc(output):
-        check_output(output)
+    check_output(output, ".tfrecord", ".tfrecords")
     table = read_lists(options.path, options)
-    if not is_elwc(output):
+    if format_of(output) in FORMATS:
         write_table(table.cells, output)
         return len(table.cells)
     output.parent.mkdir(parents=True, exist_ok=True)

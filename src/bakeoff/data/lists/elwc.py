@@ -13,6 +13,7 @@ import pandas as pd
 from google.protobuf import descriptor_pb2, message, message_factory, text_format
 
 from bakeoff.data.files.layout import MAX_COLUMNS
+from bakeoff.data.files.names import natural
 from bakeoff.data.files.read import open_file
 from bakeoff.data.lists.tfrecord import framed, read_records
 from bakeoff.errors import UserError, require
@@ -71,8 +72,8 @@ def read_elwc(path: Path) -> pd.DataFrame:
             known = {RECORD: number, RECORD_ID: f"{digest}-{copies[digest]}"}
             rows += [context | example | known for example in examples]
     require(rows, f"{path} has no examples.")
-    shared = sorted(in_context, key=_natural)
-    columns = [RECORD, RECORD_ID, *shared, *sorted(names, key=_natural)]
+    shared = sorted(in_context, key=natural)
+    columns = [RECORD, RECORD_ID, *shared, *sorted(names, key=natural)]
     # As objects first, or a column of whole numbers with a gap would turn into floats.
     frame = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
     return frame.apply(lambda column: pd.array(column.to_numpy()))
@@ -140,7 +141,3 @@ def _digest(record: Any) -> str:
         part.SerializeToString(deterministic=True) for part in (record.context, *record.examples)
     )
     return hashlib.sha256(b"".join([context, *sorted(examples)])).hexdigest()[:12]
-
-
-def _natural(name: str) -> str:
-    return re.sub(r"\d+", lambda figure: figure[0].zfill(9), name)

@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.columns import Typed, given_spelling, type_columns
-from bakeoff.data.cells.text import as_text, fold
+from bakeoff.data.cells.text import fold
 from bakeoff.data.files.read import Table
 from bakeoff.data.labelled import missing_by_column, with_columns
-from bakeoff.data.lists.columns import Names, named_columns, sort_features
+from bakeoff.data.lists.columns import (
+    Names,
+    named_columns,
+    read_ids,
+    refuse_ranks,
+    sort_features,
+    with_flags_as_figures,
+)
 from bakeoff.data.lists.elwc import RECORD_ID
 from bakeoff.data.lists.files import read_lists
 from bakeoff.data.lists.options import ListOptions, listed
@@ -57,6 +64,7 @@ def read_judgments(options: ListOptions) -> Judgments:
     target, missing = targets[0], missing_by_column(options.missing, list(train.cells))
     require(target not in names.columns, f"{target!r} can't be both data.target and an input.")
     ids = names.read(train)[QUERY_ID]
+    refuse_ranks(train, target, ids)
     features, unused = sort_features(train, ids, [target, *names.columns], options, missing)
     unused |= dict.fromkeys(listed(names.document_id), "an identifier")
 
@@ -76,21 +84,8 @@ def read_judgments(options: ListOptions) -> Judgments:
             f"The labels in {target!r} of {table.name} must be numbers, such as 0 to 3, and not "
             f"{examples(typed.strays.get(target, []))}. Give each grade a number.",
         )
-        # In ELWC, as in TF-Ranking, a negative label marks padding.
-        judged = labels >= 0 if RECORD_ID in table.cells else labels.notna()
-        require(judged.any(), f"No row of {table.name} has a label in {target!r}.")
-        if not judged.all():
-            notes.append(f"Rows of {table.name} with no label, set aside: {(~judged).sum():,}.")
         notes += typed.notes()
-        # Only rows that are alike in every input are ordered by label, and those score the same.
-        labels = labels[judged].sort_values(kind="stable")
-        inputs = inputs.loc[labels.index]
-        order = content_order(inputs)
-        inputs, labels = inputs.iloc[order], labels.iloc[order]
-        documents = inputs.get(DOCUMENT, pd.Series("", inputs.index))
-        if own.document_id:
-            documents = as_text(table.cells[own.document_id])[inputs.index]
-        files[part] = Rows(inputs, labels, _keys(inputs, own), documents, table.name)
+        files[part] = _judged(table, own, inputs, labels, notes)
     missing = {name: values for name, values in missing.items() if name in features}
     return Judgments(files, names, features, unused, missing, known or given, notes)
 
@@ -106,8 +101,35 @@ def read_inputs(
 ) -> tuple[pd.DataFrame, Typed]:
     """For training and `predict` alike."""
     roles = dict.fromkeys(numbers, Role.NUMBER)
-    typed = type_columns(with_columns(table, numbers), roles, missing, given, known, target)
+    figures = with_flags_as_figures(with_columns(table, numbers), numbers)
+    typed = type_columns(figures, roles, missing, given, known, target)
     return pd.concat([names.read(table), typed.columns], axis=1), typed
+
+
+def _judged(
+    table: Table, names: Names, inputs: pd.DataFrame, labels: pd.Series, notes: list[str]
+) -> Rows:
+    # In ELWC, as in TF-Ranking, a negative label marks padding.
+    judged = labels >= 0 if RECORD_ID in table.cells else labels.notna()
+    require(judged.any(), f"No row of {table.name} has a label in {labels.name!r}.")
+    if not judged.all():
+        notes.append(f"Rows of {table.name} with no label, set aside: {(~judged).sum():,}.")
+    # Only rows that are alike in every input are ordered by label, and those score the same.
+    inputs = inputs.loc[labels[judged].sort_values(kind="stable").index]
+    inputs = inputs.iloc[content_order(inputs)]
+    labels, documents = labels[inputs.index], inputs.get(DOCUMENT, pd.Series("", inputs.index))
+    again = pd.Series(False, inputs.index)
+    if names.document_id:
+        documents = read_ids(table.cells[names.document_id])[inputs.index]
+        pairs = pd.concat([inputs[QUERY_ID], documents], axis=1, ignore_index=True)
+        best_first = pairs.iloc[np.argsort(-labels.to_numpy(), kind="stable")]
+        again = best_first.duplicated()[inputs.index] & (documents != "")
+    if again.any():
+        notes.append(
+            f"Rows of {table.name} that judge a document again, set aside: {again.sum():,}. "
+            "The highest label holds."
+        )
+    return Rows(inputs, labels, _keys(inputs, names), documents, table.name).take(~again)
 
 
 def _keys(inputs: pd.DataFrame, names: Names) -> pd.Series:

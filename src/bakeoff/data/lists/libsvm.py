@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bakeoff.data.files.layout import MAX_COLUMNS
+from bakeoff.data.files.names import natural
 from bakeoff.errors import UserError, require
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -41,7 +42,7 @@ def read_libsvm(text: str, name: str) -> pd.DataFrame:
             f"{MAX_CELLS:,} values. Use fewer features or lines.",
         )
     rows = pd.concat([with_zeros(chunk, used) for chunk in chunks], ignore_index=True)
-    features = sorted(filter(FEATURE.fullmatch, rows), key=lambda feature: int(feature[1:]))
+    features = sorted(filter(FEATURE.fullmatch, rows), key=natural)
     named = ["document_id"] * bool((rows["document_id"] != "").all())
     return rows[["query_id", *named, "label", *features]]
 

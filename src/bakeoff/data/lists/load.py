@@ -33,7 +33,7 @@ def load_lists(**settings: Any) -> Dataset:
     if repeats := keys.nunique() < 3 <= files["train"].inputs[QUERY_ID].nunique():
         files["train"] = files["train"]._replace(keys=files["train"].inputs[QUERY_ID])
         notes.append(
-            f"The lists are for only {keys.nunique()} distinct queries, so the split is by list, "
+            "The lists are for only one or two distinct queries, so the split is by list, "
             "and the scores say nothing about new queries."
         )
     parts = _split(files, options)
@@ -145,7 +145,9 @@ def _check_labels(parts: dict[str, Rows], options: ListOptions) -> None:
         require(
             (gains.groupby(rows.inputs[QUERY_ID]).nunique() > 1).any(),
             f"No {PARTS[part]} query has documents of different relevance, so there is nothing to "
-            f"rank; the labels are {seen}. Check data.query, data.target and data.zero, and that "
+            f"rank; the labels are {seen}, and the most documents in a list is "
+            f"{rows.inputs[QUERY_ID].value_counts().max():,}. Check "
+            "data.query, data.target and data.zero, and that "
             "irrelevant documents are listed too (for qrels, in data.candidates_path).",
         )
     top = max(rows.labels.max() for rows in parts.values())

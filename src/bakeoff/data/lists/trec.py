@@ -7,7 +7,7 @@ import pandas as pd
 
 from bakeoff.data.cells.text import as_text
 from bakeoff.data.files.names import loose
-from bakeoff.data.files.read import existing_file, format_of, read_table, read_text_file
+from bakeoff.data.files.read import existing_file, format_of, open_file, read_table, read_text_file
 from bakeoff.data.lists.libsvm import NUMBER
 from bakeoff.errors import UserError, examples, require
 
@@ -22,7 +22,7 @@ TAGGED = {
 
 
 def read_qrels(path: Path, encoding: str | None) -> pd.DataFrame:
-    """`QUERY 0 DOCUMENT LABEL`, or BEIR's three columns. Of repeats, the highest label holds."""
+    """`QUERY 0 DOCUMENT LABEL`, or BEIR's three columns."""
     rows: list[tuple[str, str, float]] = []
     for number, cells in _lines(path, encoding):
         if not rows and ID_NAMES.fullmatch(loose(cells[0])):
@@ -33,9 +33,7 @@ def read_qrels(path: Path, encoding: str | None) -> pd.DataFrame:
         )
         rows.append((cells[0], cells[-2], float(cells[-1])))
     require(rows, f"{path} has no judgments.")
-    return (
-        pd.DataFrame(rows, columns=[*IDS, "label"]).groupby(IDS, as_index=False, sort=False).max()
-    )
+    return pd.DataFrame(rows, columns=[*IDS, "label"])
 
 
 def is_run(path: Path) -> bool:
@@ -66,8 +64,8 @@ def texts_of(ids: pd.Series, files: list[Path], kind: str, encoding: str | None)
     )
     if len(absent := ids[~ids.isin(known.index)].unique()):
         raise UserError(
-            f"{len(absent):,} judged or retrieved {kind} ids are not in {where}: "
-            f"{examples(absent)}. Name the file that has them all, or remove their lines."
+            f"Some {kind} ids are not in {where}: {examples(absent)} ({len(absent):,} in all). "
+            "Name the file that has them all, or remove their lines."
         )
     return ids.map(known)
 
@@ -79,13 +77,14 @@ def write_run(rows: pd.DataFrame, name: str, file: Path) -> None:
         require(
             odd.empty,
             f"A TREC run needs a {column} without spaces in every row, and has {examples(odd)}. "
-            "Add that column, or write a .csv file.",
+            "Give each such an id, or write a .csv file.",
         )
     twice = rows["document_id"][rows.duplicated(IDS)]
     require(twice.empty, f"A TREC run can't list a document twice for a query: {examples(twice)}.")
     tag, rows = "_".join(name.split()), rows.sort_values(["query_id", "rank"])
     lines = zip(rows.query_id, rows.document_id, rows["rank"], rows.prediction, strict=True)
-    file.write_text("".join(f"{q} Q0 {d} {at} {s!r} {tag}\n" for q, d, at, s in lines), "utf-8")
+    with open_file(file, "wb") as stream:
+        stream.write("".join(f"{q} Q0 {d} {at} {s!r} {tag}\n" for q, d, at, s in lines).encode())
 
 
 def _lines(path: Path, encoding: str | None) -> list[tuple[int, list[str]]]:

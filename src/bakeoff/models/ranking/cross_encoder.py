@@ -27,7 +27,7 @@ WEIGHTS = "weights.safetensors"
 # Tokens in a pass. On a CPU, few enough to stay in its cache.
 READ_TOKENS = {"cpu": 1024, "cuda": 32_768}
 # For the two weights outside the transformer, which start far from where they should end.
-OUTER_RATE = 0.03
+OUTER_RATE = 0.05
 
 
 class CrossEncoder(Stored):
@@ -158,7 +158,7 @@ class CrossEncoder(Stored):
 
 
 class _Network(nn.Module):
-    """The base's logit, scaled, plus a term in the pair's length. Neither acts until trained."""
+    """The base's logit, scaled, plus a term in the document's length, once trained."""
 
     def __init__(self, base: Any, hardware: Hardware) -> None:
         super().__init__()
@@ -172,4 +172,5 @@ class _Network(nn.Module):
         with self.hardware.autocast():
             logits = logits_of(self.base, [pairs[rows[at]] for at in order.tolist()])
         log_scale, slope = self.outer
-        return logits[order.argsort()] * log_scale.exp() + slope * lengths.to(logits).log()
+        characters = logits.new_tensor([pairs[row].document_characters for row in rows])
+        return logits[order.argsort()] * log_scale.exp() + slope * characters.log1p()

@@ -18,6 +18,7 @@ class Pair(NamedTuple):
     ids: np.ndarray
     # Which text each token is from, or None if the model is not told.
     types: np.ndarray | None
+    document_characters: int
 
 
 def logits_of(model: Any, pairs: Sequence[Pair]) -> Tensor:

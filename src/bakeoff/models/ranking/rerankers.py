@@ -57,7 +57,7 @@ class Reranker:
 
     def encode(self, inputs: pd.DataFrame) -> list[Pair]:
         texts = [inputs[key].str[: self.length * CHARACTERS_A_TOKEN] for key in (QUERY, DOCUMENT)]
-        pairs = []
+        pairs, sizes = list[Pair](), texts[1].str.len().tolist()
         for start in range(0, len(inputs), CHUNK_ROWS):
             encoded = self.tokenizer(
                 *(each.iloc[start : start + CHUNK_ROWS].tolist() for each in texts),
@@ -66,8 +66,7 @@ class Reranker:
                 return_attention_mask=False,
             )
             types = encoded.get("token_type_ids")
-            pairs += [
-                Pair(np.array(ids, np.int32), np.array(types[i], np.int8) if types else None)
-                for i, ids in enumerate(encoded["input_ids"])
-            ]
+            for i, ids in enumerate(encoded["input_ids"]):
+                kinds = np.array(types[i], np.int8) if types else None
+                pairs.append(Pair(np.array(ids, np.int32), kinds, sizes[start + i]))
         return pairs
