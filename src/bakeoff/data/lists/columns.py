@@ -176,7 +176,7 @@ def _counts_places(column: pd.Series, lists: np.ndarray) -> bool:
     """Whether it numbers the file's rows or each list's, though half of them may be gone."""
     if not (pd.to_numeric(sample_of(column), errors="coerce") % 1 == 0).all():
         return False
-    values = pd.to_numeric(column, errors="coerce")
+    values = pd.to_numeric(column, errors="coerce").astype(float)
     for groups, least in ((0 * lists, 10), (lists, 3)):
         seen = (
             values.groupby(groups).agg(["size", "nunique", "min", "max"]).query(f"size >= {least}")
