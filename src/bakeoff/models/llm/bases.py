@@ -68,7 +68,7 @@ def default_base(gpu_gb: float, quantised: bool, shards: int = 1) -> str:
 
 def fetch_base(name: str, revision: str | None, weights: bool = True) -> Base:
     """Without `weights` it fetches little, and enough to plan with."""
-    name, revision, folder = _locate("model.base", name, revision, SMALL_FILES + WEIGHTS * weights)
+    name, revision, folder = locate("model.base", name, revision, SMALL_FILES + WEIGHTS * weights)
     require(
         (folder / "config.json").is_file() and (not weights or any(folder.glob(WEIGHTS[0]))),
         f"model.base={name} has no config.json with .safetensors weights. Name a causal language "
@@ -90,7 +90,7 @@ def fetch_base(name: str, revision: str | None, weights: bool = True) -> Base:
 
 
 def fetch_tokenizer(name: str) -> Any:
-    return load_tokenizer(_locate("model.tokenizer", name, None, SMALL_FILES)[2])
+    return load_tokenizer(locate("model.tokenizer", name, None, SMALL_FILES)[2])
 
 
 def load_tokenizer(folder: Path, as_text: bool = True) -> Any:
@@ -130,7 +130,7 @@ def load_network(base: Base, quantised: bool, hardware: Hardware) -> Any:
     return network.requires_grad_(False)
 
 
-def _locate(
+def locate(
     key: str, name: str, revision: str | None, files: list[str]
 ) -> tuple[str, str | None, Path]:
     """The full name, the Hub's commit and the folder."""
