@@ -1,27 +1,38 @@
 """The floor that any model must clear, and predictions the user already has."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from bakeoff.errors import examples, require
 from bakeoff.models.storage import Stored
 from bakeoff.schema import TABLE_TASKS, Role, Schema, Split, Task
+from bakeoff.tasks.recommending_lists import Catalogue, shortlists
 from bakeoff.training.context import FitContext
 
 
 class Random(Stored):
-    """Uniform over the training range, or over all sets of class probabilities."""
+    """Uniform over the training range, over all sets of class probabilities, or over all orders."""
 
-    tasks = TABLE_TASKS
+    tasks = (*TABLE_TASKS, Task.RANKING, Task.RECOMMENDING)
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
-        y = context.schema.encode(train.target)
         self.schema, self.seed = context.schema, context.seed
-        self.range = float(y.min()), float(y.max())
+        if self.schema.task is Task.RECOMMENDING:
+            self.items = len(Catalogue.of(self.schema).ids)
+        else:
+            y = self.schema.encode(train.target)
+            self.range = float(y.min()), float(y.max())
+
+    def add_items(self, names: Sequence[str]) -> None:
+        self.items += len(names)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
         # The second word keeps this stream apart from the one that made the split.
         rng, classes = np.random.default_rng([self.seed, 1]), len(self.schema.classes)
+        if self.schema.task is Task.RECOMMENDING:
+            return shortlists(inputs, self.items, lambda _, own: [rng.random(len(c)) for c in own])
         if classes:
             return self.schema.frame(rng.dirichlet(np.ones(classes), len(inputs)), inputs.index)
         return self.schema.frame(rng.uniform(*self.range, len(inputs)), inputs.index)

@@ -1,0 +1,161 @@
+"""Reads a table of ratings, for training and `predict` alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data.cells.columns import given_spelling, type_columns
+from bakeoff.data.cells.dates import looks_like_date
+from bakeoff.data.cells.text import MISSING, as_text, by_distinct, read_text, without
+from bakeoff.data.files.names import find_column, match_column
+from bakeoff.data.files.read import Source, Table, read_table
+from bakeoff.data.ratings.options import RatingsOptions
+from bakeoff.errors import examples, require
+from bakeoff.schema import Role
+
+NAMES = ("name", "title", "item name", "product name", "product title", "movie title")
+THINGS = ("item", "movie", "product", "book", "track", "song", "article")
+PEOPLE = ("user", "customer", "reviewer", "member", "visitor")
+# What `auto` looks for, in this order.
+USUAL = {
+    "user": (*(f"{who} id" for who in PEOPLE), *PEOPLE, "uid"),
+    "item": (*(f"{what} id" for what in THINGS), "parent asin", "asin", "sku", *THINGS, *NAMES),
+    "name": (*NAMES, *THINGS),
+    "rating": ("rating", "stars", "score", "overall", "liked", "like"),
+    "time": ("timestamp", "time", "date", "datetime", "rated at", "created at"),
+}
+THUMBS = {
+    **dict.fromkeys(("true", "yes", "like", "liked", "up"), "1"),
+    **dict.fromkeys(("false", "no", "dislike", "disliked", "down"), "0"),
+}
+# Films are called "None" and "?", so only a cell that a program left empty has no name.
+NO_NAME = ("", "nan", "null", "n/a", "#n/a", "\\n")
+
+
+@dataclass(frozen=True)
+class Ratings:
+    # `user`, `item` and `rating`, one row for each pair. Without ratings, the last is absent.
+    rows: pd.DataFrame
+    # By item id.
+    names: pd.Series
+    # The file's own name for each column that was found.
+    columns: dict[str, str]
+    notes: list[str]
+
+
+def read_ratings(options: RatingsOptions) -> Ratings:
+    table = _table(options.path, options, options.sheet)
+    found = {key: _column(key, getattr(options, key), table) for key in USUAL if key != "name"}
+    if options.items_path is None:
+        found["name"] = _column("name", options.name, table, found["item"])
+    columns = {key: column for key, column in found.items() if column}
+    for key in ("user", "item"):
+        require(
+            key in columns,
+            f"Which column of {table.name} is the {key}? Name it, as in data.{key}=COLUMN. "
+            f"It has {examples(table.cells, 12)}.",
+        )
+    require(columns["user"] != columns["item"], "data.user and data.item name the same column.")
+
+    rows = pd.DataFrame({key: identifiers(table.cells[columns[key]]) for key in ("user", "item")})
+    notes = []
+    if "rating" in columns:
+        rows["rating"] = _typed(table, columns["rating"], options, notes)
+    else:
+        others = [name for name in table.cells if name not in columns.values()]
+        hint = f" If one of {examples(others, 6)} is a rating, set data.rating=COLUMN."
+        notes.append("There is no rating column, so every row is a like." + hint * bool(others))
+    whole = (rows["user"] != "") & (rows["item"] != "") & rows.notna().all(axis=1)
+    require(whole.any(), f"No row of {table.name} has a user, an item and a rating.")
+    if not whole.all():
+        notes.append(f"{(~whole).sum():,} rows lack a user, an item or a rating: set aside.")
+    names = _names(table, columns, rows["item"], options, notes)
+    rows = rows[whole]
+
+    if repeats := rows.duplicated(["user", "item"]).sum():
+        if "time" in columns:
+            times = _typed(table, columns["time"], options, notes)[rows.index]
+            rows = rows.loc[times.sort_values(kind="stable", na_position="first").index]
+        rows = rows.drop_duplicates(["user", "item"], keep="last").sort_index()
+        latest = f"latest by {columns['time']!r}" if "time" in columns else "last in the file"
+        notes.append(f"{repeats:,} ratings repeat a user and an item. The {latest} is kept.")
+    return Ratings(rows, names, columns, notes)
+
+
+def identifiers(column: pd.Series) -> pd.Series:
+    """As text, with 7.0 as 7: a column with a gap in it is often saved so."""
+    return by_distinct(
+        column, lambda ids: _tidy(ids).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    )
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    return read_text(without(as_text(column), NO_NAME)).str.split().str.join(" ").astype(str)
+
+
+def _table(source: Source, options: RatingsOptions, sheet: str | None) -> Table:
+    named = [str(getattr(options, key)) for key in USUAL]
+    wanted = [*named, *(name for names in USUAL.values() for name in names)]
+    return read_table(source, wanted, options.encoding, sheet)
+
+
+def _column(key: str, setting: str | None, table: Table, taken: str | None = None) -> str | None:
+    if setting != "auto":
+        return None if setting is None else find_column(setting, table.cells, f"data.{key}")
+    matches = (match_column(name, table.cells) for name in USUAL[key])
+    return next((column for column in matches if column and column != taken), None)
+
+
+def _typed(table: Table, column: str, options: RatingsOptions, notes: list[str]) -> pd.Series:
+    """Numbers, or dates if that is what the column holds."""
+    cells = table.cells[column]
+    distinct = without(as_text(cells.drop_duplicates().head(1000)), MISSING).str.lower()
+    distinct = distinct[distinct != ""]
+    if len(distinct) and distinct.isin(THUMBS).all():
+        cells = as_text(cells).str.lower().map(THUMBS).astype(str).fillna("")
+    is_date = cells.dtype.kind == "M" or looks_like_date(distinct.str.upper()).mean() > 0.5
+    typed = type_columns(
+        Table(cells.to_frame(column), table.name, table.separator),
+        {column: Role.DATE if is_date else Role.NUMBER},
+        {},
+        given_spelling(options.decimal, options.day_first),
+    )
+    notes += typed.notes()
+    return typed.columns[column]
+
+
+def _names(
+    table: Table, columns: dict[str, str], ids: pd.Series, options: RatingsOptions, notes: list[str]
+) -> pd.Series:
+    name = columns.get("name")
+    if options.items_path is not None:
+        rated, table = ids, _table(options.items_path, options, None)
+        key = match_column(columns["item"], table.cells) or match_column("id", table.cells)
+        key = key or _column("item", "auto", table)
+        name = _column("name", options.name, table, key)
+        require(
+            key and name,
+            f"{table.name} needs a column {columns['item']!r} and one of names (data.name=COLUMN). "
+            f"It has {examples(table.cells, 12)}.",
+        )
+        ids = identifiers(table.cells[key])
+        require(
+            rated.isin(ids[ids != ""]).any(),
+            f"No rated item ({examples(rated)}) is in {table.name}, whose {key!r} has "
+            f"{examples(ids)}. The two files must use the same ids.",
+        )
+    if name is None:
+        # The items stand for their names, unless they are codes.
+        distinct = pd.Series(ids.unique(), dtype=str)
+        are_words = distinct.str.contains(r"\s|^\D+$").mean() > 0.5
+        return distinct.set_axis(distinct)[(distinct != "").to_numpy() & are_words]
+    pairs = pd.DataFrame({"id": ids, "name": by_distinct(table.cells[name], _tidy)})
+    counted = pairs[(pairs != "").all(axis=1)].groupby(["id", "name"]).size()
+    pairs = counted.sort_values(ascending=False, kind="stable").reset_index()
+    if len(several := pairs["id"][pairs["id"].duplicated()].unique()):
+        notes.append(
+            f"{len(several):,} items have several names, such as {examples(several)}. "
+            "Each keeps its commonest."
+        )
+    return pairs.drop_duplicates("id").set_index("id")["name"]

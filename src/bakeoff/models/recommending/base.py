@@ -1,0 +1,97 @@
+"""What the recommenders that learn from ratings share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bakeoff.models.storage import Stored
+from bakeoff.schema import Split, Task
+from bakeoff.tasks.recommending_lists import PAPER, Catalogue, Lists, draw, shortlists, users_frame
+from bakeoff.training.context import FitContext
+
+# Lists drawn from the validation users to choose settings on. Five candidates tell little each.
+PRACTICE_LISTS = {True: 2000, False: 400}
+
+
+class Ratings:
+    """Training users by items, and the validation users' lists to practise on."""
+
+    def __init__(self, train: Split, val: Split, context: FitContext) -> None:
+        self.context, self.val = context, val
+        self.settings = context.schema.settings
+        self.items = len(Catalogue.of(context.schema).ids)
+        self.likes = matrix([own.liked for own in train.target], self.items)
+        self.dislikes = matrix([own.disliked for own in train.target], self.items)
+        self.is_paper = self.settings["protocol"] == PAPER
+        self.practice = self.lists(self.is_paper, PRACTICE_LISTS[self.is_paper])
+
+    def lists(self, paper: bool, count: int) -> Split:
+        """Drawn as the test lists are, but several from each user if there are few."""
+        rng, settings = np.random.default_rng([self.context.seed, 3]), self.settings
+        users = np.resize(rng.permutation(len(self.val)), count)
+        target = self.val.target.iloc[users].reset_index(drop=True)
+        negatives = settings["negatives"] if paper else None
+        drawn = (draw(own, settings["history"], negatives, rng) for own in target)
+        return Split(users_frame(drawn), target, users)
+
+    def best(self, model: Any, options: Sequence[Any], adopt: Callable[[Any], object]) -> Any:
+        """Adopts the option with which `model` does best on the headline metric, and returns it."""
+        scoring, values = self.context.evaluator.scoring, []
+        for option in options if len(options) > 1 else ():
+            adopt(option)
+            rows = scoring.rows(self.practice, model.predict(self.practice.inputs))
+            values.append(scoring.estimate(self.context.metric, rows).value)
+        adopt(chosen := options[int(np.argmax(values or [0]))])
+        return chosen
+
+
+class Learner(Stored):
+    """A subclass learns from `Ratings`, and scores every item for a matrix of histories."""
+
+    tasks = (Task.RECOMMENDING,)
+
+    def learn(self, ratings: Ratings) -> dict[str, Any]:
+        """Returns what it chose."""
+        raise NotImplementedError
+
+    def scores(self, histories: sparse.csr_matrix) -> np.ndarray:
+        """(users, items + 1). The last column is for an item that nobody has rated."""
+        raise NotImplementedError
+
+    def fit(self, train: Split, val: Split, context: FitContext) -> None:
+        self.schema = context.schema
+        context.details.update(self.study(Ratings(train, val, context)))
+
+    def study(self, ratings: Ratings) -> dict[str, Any]:
+        self.items = self.known = ratings.items
+        return self.learn(ratings)
+
+    def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        return shortlists(inputs, self.items, self.score)
+
+    def score(self, histories: Lists, candidates: Lists) -> Lists:
+        scores = self.scores(matrix(histories, self.known))
+        return [row[own.clip(max=self.known)] for row, own in zip(scores, candidates, strict=True)]
+
+    def add_items(self, names: Sequence[str]) -> None:
+        self.items += len(names)
+
+
+def matrix(lists: Lists, items: int) -> sparse.csr_matrix:
+    """With a last, empty column, which stands for any item added since."""
+    columns = np.concatenate(lists).astype(np.int32).clip(max=items)
+    starts = np.r_[0, np.cumsum([len(own) for own in lists])]
+    ones = (columns < items).astype(np.float32)
+    return sparse.csr_matrix((ones, columns, starts), (len(lists), items + 1))
+
+
+def totals(ratings: sparse.csr_matrix) -> np.ndarray:
+    """For each item."""
+    return np.asarray(ratings.sum(0), np.float32)[0]
+
+
+def choices(setting: Any, usual: Sequence[Any]) -> Sequence[Any]:
+    return usual if setting == "auto" else [setting]
