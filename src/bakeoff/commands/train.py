@@ -4,6 +4,7 @@ import argparse
 import shlex
 import sys
 from argparse import Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.commands.compare import report
@@ -11,6 +12,7 @@ from bakeoff.errors import Stopped
 
 if TYPE_CHECKING:
     from bakeoff.launch.job import Plan
+    from bakeoff.run_folder import RunFolder
 
 SOME_JOBS_FAILED = 3
 TRAIN_HELP = """\
@@ -63,8 +65,12 @@ def _groups() -> str:
 
 def _train(arguments: Namespace) -> None:
     from bakeoff.launch.plan import make_plan
+    from bakeoff.launch.studies import refined
 
-    carry_out_and_report(make_plan(arguments.overrides, arguments.multirun, arguments.config_dir))
+    def planned(*more: Any) -> "Plan":
+        return make_plan([*arguments.overrides, *more], arguments.multirun, arguments.config_dir)
+
+    carry_out_and_report(refined(planned(), planned))
 
 
 def _resume(arguments: Namespace) -> None:
@@ -91,7 +97,19 @@ def carry_out_and_report(plan: "Plan") -> None:
         report([run.path for run in runs], None, plan.sweep_folder / "report.html", failures)
         for line in terminal.tracker_lines(runs):
             print(line)
+        _show_studies(runs, plan.sweep_folder)
     elif plan.jobs[0].folder.finished:
         print(terminal.summary(plan.jobs[0].folder))
     if failures:
         sys.exit(SOME_JOBS_FAILED)
+
+
+def _show_studies(runs: list["RunFolder"], folder: Path) -> None:
+    from bakeoff.console import printable
+    from bakeoff.reporting.study import studies_of
+    from bakeoff.reporting.terminal import _table
+
+    for number, study in enumerate(studies_of(runs), 1):
+        chart = study.write_chart(folder / f"study{f'-{number}' * (number > 1)}.png")
+        lines = ["", study.title, _table(*study.table, most=None), "", *study.sentences]
+        print(printable("\n".join([*lines, f"Chart: {chart}"])))

@@ -21,7 +21,7 @@ from bakeoff.tasks.recommending_lists import (
     Catalogue,
     cells,
 )
-from bakeoff.tasks.scoring import WORST_MISSES, Scoring, Words, excerpt
+from bakeoff.tasks.scoring import Scoring, Words, excerpt
 
 
 class Shown(NamedTuple):
@@ -34,7 +34,7 @@ class Shown(NamedTuple):
 
 class RecommendingScoring(Scoring):
     words = Words(
-        "users", "users", "a tie of all items", ("missed, after", "row", "liked", "put first")
+        "users", "users", "a tie of all items", ("worst misses, by history", "row", "liked", "put first")
     )
 
     def __init__(self, schema: Schema) -> None:
@@ -128,24 +128,28 @@ class RecommendingScoring(Scoring):
             ranked = f"all {len(self.catalogue.ids):,} items, to find the user's other likes"
         return {"units": int(rows["row"].nunique()), "terms": f"{given} {ranked}."}
 
-    def miss(self, rows: pd.DataFrame) -> np.ndarray:
-        """For each stored row: how many items stand above it, if it is liked."""
-        return (rows["truth"] * (rows["above"] + (rows["tied"] - 1) / 2)).to_numpy()
+    def cases(self, split: Split) -> pd.DataFrame:
+        label = self.catalogue.label
+        histories = [", ".join(map(label, own)) for own in split.inputs[HISTORY]]
+        likes = [len(own.liked) for own in split.target]
+        return pd.DataFrame({HISTORY: histories, "the user's likes": likes})
 
-    def worst(self, rows: pd.DataFrame, split: Split, metric: str) -> list[dict[str, Any]]:
-        """The users whose best-placed like is lowest."""
-        best = rows.assign(miss=self.miss(rows))[rows["truth"] > 0].drop_duplicates("row")
+    def case_rows(self, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+        """Each user's best-placed like, and the item put first. The miss is what nDCG lost."""
+        liked = rows[rows["truth"] > 0].drop_duplicates("row")
         first = rows[rows["shown"]].drop_duplicates("row").set_index("row")["item"]
         label = self.catalogue.label
-        return [
+        return pd.DataFrame(
             {
-                "row": int(miss.row),
-                "truth": label(miss.item),
-                "prediction": label(first[miss.row]) if miss.row in first else "",
-                "input": excerpt(", ".join(map(label, split.inputs[HISTORY][miss.row]))),
+                "row": liked["row"].to_numpy(),
+                "truth": list(map(label, liked["item"])),
+                "prediction": first.map(label).reindex(liked["row"], fill_value="").to_numpy(),
+                "miss": (1 - _ndcgs(self.arrays(rows)[0])).round(12),
             }
-            for miss in best[best["miss"] > 0].nlargest(WORST_MISSES, "miss").itertuples()
-        ]
+        )
+
+    def excerpts(self, inputs: pd.DataFrame) -> list[str]:
+        return list(map(excerpt, inputs[HISTORY]))
 
     def chart(self, rows: pd.DataFrame, title: str) -> Any:
         from bakeoff.tasks import charts
@@ -171,8 +175,12 @@ def first_is_liked(liked: Places, shown: Shown) -> Estimate:
 
 
 def ndcg(liked: Places, shown: Shown) -> Estimate:
+    return mean_of(_ndcgs(liked))
+
+
+def _ndcgs(liked: Places) -> np.ndarray:
     worth = discounts(TOP)
-    return mean_of(liked.earned(1, worth) / worth.cumsum()[liked.total().clip(max=TOP) - 1])
+    return liked.earned(1, worth) / worth.cumsum()[liked.total().clip(max=TOP) - 1]
 
 
 def recall(liked: Places, shown: Shown) -> Estimate:

@@ -72,6 +72,7 @@ def split_ratings(
     settings = {
         **{key: getattr(options, key) for key in ("history", "negatives", "kind")},
         **{"protocol": protocol, "liked": liked, "disliked": disliked},
+        "highest": float(rows["rating"].max()) if "rating" in rows else None,
         "file_columns": ratings.columns,
         "catalogue": catalogue._asdict(),
     }
@@ -79,7 +80,7 @@ def split_ratings(
     scale = [f"liked: {liked:g} and above"] if liked is not None else []
     scale += [f"disliked: {disliked:g} and below"] if disliked is not None else []
     description = [
-        f"recommending, {'the paper’s protocol' if negatives else 'the whole catalogue'}",
+        f"recommending, {'one like among dislikes (paper)' if negatives else 'the whole catalogue'}",
         "columns: " + ", ".join(f"{key} {name!r}" for key, name in ratings.columns.items()),
         "; ".join([f"{len(rows):,} ratings of {len(catalogue.ids):,} items", *scale]),
         f"{passing.sum():,} of {len(counts):,} users have {rule}",

@@ -1,6 +1,8 @@
 """Reads a table of ratings, for training and `predict` alike."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,8 +46,11 @@ class Ratings:
     notes: list[str]
 
 
-def read_ratings(options: RatingsOptions) -> Ratings:
-    table = _table(options.path, options, options.sheet)
+def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None) -> Ratings:
+    """`known` are the training file's columns, which count where this file has them."""
+    table = _table(options.path, replace(options, **known or {}), options.sheet)  # type: ignore[arg-type]
+    same: Any = {key: name for key, name in (known or {}).items() if match_column(name, table.cells)}
+    options = replace(options, **same)
     found = {key: _column(key, getattr(options, key), table) for key in USUAL if key != "name"}
     if options.items_path is None:
         found["name"] = _column("name", options.name, table, found["item"])
@@ -53,8 +58,12 @@ def read_ratings(options: RatingsOptions) -> Ratings:
     for key in ("user", "item"):
         require(
             key in columns,
-            f"Which column of {table.name} is the {key}? Name it, as in data.{key}=COLUMN. "
-            f"It has {examples(table.cells, 12)}.",
+            f"Which column of {table.name} is the {key}? It has {examples(table.cells, 12)}. "
+            + (
+                f"It needs a row for each user and liked item, with a column {known[key]!r}."
+                if known
+                else f"Name it, as in data.{key}=COLUMN."
+            ),
         )
     require(columns["user"] != columns["item"], "data.user and data.item name the same column.")
 
@@ -62,10 +71,10 @@ def read_ratings(options: RatingsOptions) -> Ratings:
     notes = []
     if "rating" in columns:
         rows["rating"] = _typed(table, columns["rating"], options, notes)
-    else:
+    elif options.rating is not None:
         others = [name for name in table.cells if name not in columns.values()]
         hint = f" If one of {examples(others, 6)} is a rating, set data.rating=COLUMN."
-        notes.append("There is no rating column, so every row is a like." + hint * bool(others))
+        notes.append("There is no rating column, so every row is a like." + hint * bool(others and not known))
     whole = (rows["user"] != "") & (rows["item"] != "") & rows.notna().all(axis=1)
     require(whole.any(), f"No row of {table.name} has a user, an item and a rating.")
     if not whole.all():

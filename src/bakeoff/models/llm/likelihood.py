@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, PreTrainedModel
 from transformers.activations import NewGELUActivation
 
+from bakeoff.models.llm.next_token import PLAIN_HEADS
 from bakeoff.models.llm.packing import PACKABLE
 
 ATTENTION = "bakeoff_tree"
-BLOCK = 32
+BRANCHING = (PACKABLE & PLAIN_HEADS) | {"gpt2"}
+BLOCK, WORDS = 32, 2048
 # For one pass: nodes on a CPU, where more would leave the cache, and on a GPU; and logits.
 NODES, MOST_LOGITS = {"cpu": 1024, "cuda": 8192}, 2**27
 
@@ -34,7 +36,7 @@ class Likelihood:
         fitting = MOST_LOGITS // config.vocab_size
         self.nodes = min(NODES.get(network.device.type, NODES["cpu"]), fitting)
         self.window = getattr(config, "sliding_window", None) or np.inf
-        self.branches = network.config.model_type in PACKABLE | {"gpt2"}
+        self.branches = network.config.model_type in BRANCHING
         self.plain = network.config._attn_implementation
         for layer in list(network.modules()):
             if isinstance(getattr(layer, "act", None), NewGELUActivation):
@@ -52,13 +54,13 @@ class Likelihood:
                 continue
             owners, nodes, following = np.transpose(tree.edges)
             asked, at = np.unique(nodes, return_inverse=True)
-            logits = (self._branched if branches else self._padded)(tree, asked).float()
-            chosen = logits[self._tensor(at), self._tensor(following)]
-            norms = torch.cat([part.logsumexp(1) for part in logits.split(8)])  # stays in the cache
-            totals += np.bincount(owners, (chosen - norms[self._tensor(at)]).cpu(), len(rows))
+            read = self._branched if branches else self._padded
+            nats = read(tree, asked, self._tensor(at), self._tensor(following))
+            totals += np.bincount(owners, nats.cpu(), len(rows))
         return totals
 
-    def _branched(self, tree: "Tree", asked: np.ndarray) -> Tensor:
+    def _branched(self, tree: "Tree", asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
+        """The log probability of each `following` token, after the node `asked[at]`."""
         keys, seen = tree.blocks()
         wanted = self._tensor(asked)
         # Nothing reads the last layer's output at the other nodes.
@@ -71,22 +73,27 @@ class Likelihood:
             last.register_forward_pre_hook(lambda _, given: given[0][:, wanted]),
             last.register_forward_hook(spread),
         ):
-            return self.network(
+            states = self.network.base_model(
                 input_ids=self._tensor([tree.tokens]),
                 position_ids=self._tensor([tree.depths]),
                 use_cache=False,
-                logits_to_keep=wanted,
                 tree=(self._tensor(keys), self._tensor(seen)),
-            ).logits[0]
+            ).last_hidden_state[0, wanted]
+        # A slice of the vocabulary at a time, so that its logits stay in the cache.
+        head = self.network.get_output_embeddings().weight
+        norms = [F.linear(states, part).float().logsumexp(1) for part in head.split(WORDS)]
+        chosen = (states[at].float() * head[following]).sum(1)
+        return chosen - torch.stack(norms).logsumexp(0)[at]
 
-    def _padded(self, tree: "Tree", asked: np.ndarray) -> Tensor:
-        """Padding is on the right, where a causal model never looks."""
+    def _padded(self, tree: "Tree", asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
+        """The same for any architecture. Padding is on the right, where none of them looks."""
         depths = np.array(tree.depths)
         lines = (depths == 0).cumsum() - 1
         ids = np.zeros((lines[-1] + 1, depths.max() + 1), int)
         ids[lines, depths] = tree.tokens
         logits = self.network(input_ids=self._tensor(ids), use_cache=False).logits
-        return logits[self._tensor(lines[asked]), self._tensor(depths[asked])]
+        logits = logits[self._tensor(lines[asked]), self._tensor(depths[asked])]
+        return logits.float().log_softmax(1)[at, following]
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.network.device)

@@ -76,6 +76,12 @@ class Learner(Stored):
         scores = self.scores(matrix(histories, self.known))
         return [row[own.clip(max=self.known)] for row, own in zip(scores, candidates, strict=True)]
 
+    def wide_scores(self, histories: sparse.csr_matrix) -> np.ndarray:
+        """For histories with a column for each item, added ones too. Of the same shape."""
+        narrow = histories[:, : self.known]
+        narrow.resize(narrow.shape[0], self.known + 1)
+        return self.scores(narrow)[:, np.arange(histories.shape[1]).clip(max=self.known)]
+
     def add_items(self, names: Sequence[str]) -> None:
         self.items += len(names)
 

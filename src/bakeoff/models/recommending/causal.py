@@ -6,15 +6,14 @@ import numpy as np
 
 from bakeoff.errors import require_choice
 from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
-from bakeoff.models.llm.likelihood import Likelihood, Row, shared_length, trees
-from bakeoff.models.llm.packing import PACKABLE
+from bakeoff.models.llm.likelihood import BRANCHING, Likelihood, Row, shared_length, trees
 from bakeoff.models.recommending.zero_shot import ZeroShot, operations_a_token
 
 
 class CausalZeroShot(ZeroShot):
     """conf/model/lm_zeroshot.yaml explains each setting."""
 
-    def __init__(self, *, normalise: str, **settings: Any) -> None:
+    def __init__(self, *, normalise: str = "none", **settings: Any) -> None:
         super().__init__(**settings)
         require_choice("model.normalise", normalise, ("none", "tokens", "characters"))
         self.normalise = normalise
@@ -23,7 +22,8 @@ class CausalZeroShot(ZeroShot):
         self._base = fetch_base(self.name, self.revision, weights)
         self._tokenizer = load_tokenizer(self._base.folder)
         if weights:
-            self._likelihood = Likelihood(load_network(self._base, False, self._hardware))
+            self._network = load_network(self._base, False, self._hardware)
+            self._likelihood = Likelihood(self._network)
 
     def read(self, prefixes: list[str], endings: list[list[str]]) -> np.ndarray:
         rows = self._rows(prefixes, endings)
@@ -36,7 +36,7 @@ class CausalZeroShot(ZeroShot):
 
     def work(self, prefixes: list[str], endings: list[list[str]]) -> float:
         base = self._base
-        shares = base.config.model_type in PACKABLE | {"gpt2"}
+        shares = base.config.model_type in BRANCHING
         (tree,) = trees(self._rows(prefixes, endings), 2**62, shares)
         asked = len({node for _, node, _ in tree.edges}) if shares else len(tree.tokens)
         head = 2 * base.width * base.config.get_text_config().vocab_size

@@ -1,5 +1,6 @@
 """What `lm_zeroshot` and `bert_nsp` share. They know items by name alone, and learn nothing."""
 
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from bakeoff.console import say
+from bakeoff.console import progress, say
 from bakeoff.errors import require, require_choice, require_positive
 from bakeoff.models.llm.bases import Base
 from bakeoff.models.recommending.templates import Template
@@ -29,8 +30,10 @@ from bakeoff.training.devices import Hardware, choose_hardware
 
 # Prompts that are held at once, and that are counted to estimate the cost.
 CHUNK_PROMPTS, SAMPLE_PROMPTS = 2000, 2000
+# Of a new user's likes, unless the run was given more.
+MOST_HISTORY = 20
 # The share of a bare matrix product's speed that a whole network reaches.
-EFFICIENCY = 0.75
+EFFICIENCY = 0.85
 
 
 class ZeroShot(Stored):
@@ -38,17 +41,18 @@ class ZeroShot(Stored):
 
     tasks = (Task.RECOMMENDING,)
     _base: Base
+    _network: Any
 
     def __init__(
         self,
         *,
         base: str,
         revision: str | None,
-        template: str,
-        separator: str,
-        history: int | None,
-        validate: bool | str,
-        max_minutes: float | None,
+        template: str = "{kind} like {history}, {item}",
+        separator: str = ", ",
+        history: int | None = None,
+        validate: bool | str = "auto",
+        max_minutes: float | None = None,
     ) -> None:
         require_positive("model", int, None, 0, history=history)
         require_positive("model", float, None, max_minutes=max_minutes)
@@ -117,7 +121,8 @@ class ZeroShot(Stored):
         prompts = sum(size if own is None else len(own) for own in given)
         sample = users.iloc[:: max(prompts // SAMPLE_PROMPTS, 1)]
         lists = [candidates_of(*own, size) for own in zip(sample[HISTORY], sample[CANDIDATES], strict=True)]
-        lists = [own[:SAMPLE_PROMPTS] for own in lists]
+        # By name, as neighbours share their first tokens.
+        lists = [self._by_name(own)[:SAMPLE_PROMPTS] for own in lists]
         work = self.work(*self._prompts(sample[HISTORY].tolist(), lists))
         work *= prompts / max(sum(map(len, lists)), 1)
         note = f"{self.variant} scores {prompts:,} prompts"
@@ -129,7 +134,10 @@ class ZeroShot(Stored):
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         precision = str(self._hardware.dtype).removeprefix("torch.")
-        context.details.update(self.settled, precision=precision, max_length=self._base.longest)
+        context.details.update(self.settled, precision=precision, learns=False)
+        context.details.update(parameters=self._network.num_parameters())
+        if self._base.longest < sys.maxsize:
+            context.details.update(max_length=self._base.longest)
 
     def announce(self, users: pd.DataFrame) -> None:
         minutes, note = self.cost(users)
@@ -148,11 +156,24 @@ class ZeroShot(Stored):
             scores[named] = self.read(*self._prompts(histories, candidates))
         return np.split(scores, np.cumsum([len(own) for own in candidates])[:-1])
 
+    def score_names(self, names: Sequence[str]) -> np.ndarray:
+        """After an empty history."""
+        self._names = list(names)
+        parts = np.array_split(self._by_name(np.arange(len(names))), len(names) // CHUNK_PROMPTS + 1)
+        scores = np.zeros(len(names))
+        for part in progress("reading names", parts):
+            (scores[part],) = self.score([np.zeros(0, int)], [part])
+        return scores
+
     def add_items(self, names: Sequence[str]) -> None:
         self._names = [*self._names, *names]
 
     def load(self, folder: Path, trust: bool = False) -> None:
         super().load(folder, trust)
+        self.wake()
+
+    def wake(self) -> None:
+        """From what is stored."""
         self._start(choose_hardware(TrainerSettings(precision=self.precision)))
         self.open(weights=True)
 
@@ -163,6 +184,9 @@ class ZeroShot(Stored):
             f"{self._base.longest:,}. Lower model.history, or shorten the items' names.",
         )
 
+    def _by_name(self, items: np.ndarray) -> np.ndarray:
+        return np.array(sorted(items, key=self._names.__getitem__), int)
+
     def _start(self, hardware: Hardware) -> None:
         self._hardware, self._names = hardware, Catalogue.of(self.schema).names
         self._template = Template.parse(self.template, self.separator, self.schema.settings["kind"])
@@ -170,8 +194,10 @@ class ZeroShot(Stored):
     def _prompts(self, histories: Lists, candidates: Lists) -> tuple[list[str], list[list[str]]]:
         """Items that have no name are left out."""
         names, template = self._names, self._template
+        most = self.history
+        most = max(self.schema.settings["history"], MOST_HISTORY) if most is None else most
         return (
-            [template.prefix([names[i] for i in own if names[i]][: self.history]) for own in histories],
+            [template.prefix([names[i] for i in own if names[i]][:most]) for own in histories],
             [[names[i] + template.end for i in own if names[i]] for own in candidates],
         )
 
