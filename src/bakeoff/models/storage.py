@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import sklearn  # noqa: F401  # scipy.stats, which it loads, fails while torch is hidden
+
 from bakeoff.errors import distrust, examples, require
 from bakeoff.imports import hiding, own_class
 from bakeoff.schema import Schema
