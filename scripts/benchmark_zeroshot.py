@@ -43,11 +43,15 @@ def timed(work):
 
 say_machine()
 alone(users["history"].iloc[0], 0), run.model.predict(users[:2])  # both warm
-pairs = [(h, item) for h, own in zip(users["history"], users["candidates"], strict=True) for item in own]
+pairs = [
+    (h, item) for h, own in zip(users["history"], users["candidates"], strict=True) for item in own
+]
 ours, predicted = timed(lambda: run.model.predict(users))
 loop, expected = timed(lambda: [alone(*pair) for pair in pairs])
 gap = np.abs(np.concatenate(predicted["prediction"].tolist()) - expected).max()
-print(f"Paper's protocol, {len(users)} users: {ours:.1f} s against {loop:.1f} s, {loop / ours:.1f}x")
+print(
+    f"Paper's protocol, {len(users)} users: {ours:.1f} s against {loop:.1f} s, {loop / ours:.1f}x"
+)
 print(f"Largest difference in a score: {gap:.1e}", flush=True)
 
 if arguments.catalogue_users:

@@ -48,7 +48,10 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
     whole = len(build("data", jobs[0].config["data"] | {SIZE: None}).train)
     kept = {}
     for job in jobs:
-        data, learns = job.config["data"], not str(job.config["model"].get("_target_")).endswith(ZERO_SHOT)
+        data, learns = (
+            job.config["data"],
+            not str(job.config["model"].get("_target_")).endswith(ZERO_SHOT),
+        )
         size = data[SIZE] if type(data[SIZE]) is int and data[SIZE] < whole else None
         config = job.config | {"data": data | {SIZE: size if learns else None}}
         kept[job.name, json.dumps(config, sort_keys=True, default=str)] = job

@@ -18,7 +18,7 @@ from bakeoff.data.ratings.titles import parse_title
 from bakeoff.errors import UserError, examples, require
 from bakeoff.predictors.base import Predictor
 from bakeoff.tasks.choice import scoring_for
-from bakeoff.tasks.recommending_lists import TOP, WANTED, Catalogue, users_frame
+from bakeoff.tasks.recommending_lists import TOP, WANTED, Catalogue, flat, users_frame
 
 
 class Recommender(Predictor):
@@ -66,7 +66,9 @@ class Recommender(Predictor):
             liked = (rows["rating"] >= settings["liked"]).to_numpy()
 
         found = {text: self.items.find(text, ids_first=True) for text in rows["item"].unique()}
-        items = rows["item"].map({t: f[0] if len(f) == 1 else -1 for t, f in found.items()}).to_numpy()
+        items = (
+            rows["item"].map({t: f[0] if len(f) == 1 else -1 for t, f in found.items()}).to_numpy()
+        )
         if (strangers := rows["item"][items < 0]).size:
             problem = (
                 f"{len(strangers):,} of {len(rows):,} rows name an item that is not in the run's "
@@ -92,17 +94,16 @@ class Recommender(Predictor):
         if announce := getattr(self.model, "announce", None):
             announce(inputs)
         best = scoring_for(self.run.schema).finish(self.model.predict(inputs), inputs.index)
-        if failed := best["fallback"].sum():
+        if failed := len(inputs) - best["user"].nunique():
             say(f"The model gave no answer for {failed:,} users, who get no list.")
-        catalogue, rows = self.items.catalogue, []
-        for user, (items, scores) in enumerate(zip(best["items"], best["prediction"], strict=True)):
-            kept = np.flatnonzero(~np.isin(items, seen[user]))[:top_k]
-            rows += [
-                (user, rank, catalogue.ids[items[at]], catalogue.label(items[at]), scores[at])
-                for rank, at in enumerate(kept, 1)
-            ]
-        table = pd.DataFrame(rows, columns=["user", "rank", "item", "name", "prediction"])
-        return table.astype({"user": int})
+        (users, rated), size = flat(seen), len(self.items.by_id)
+        best = best[~(best["user"] * size + best["item"]).isin(users * size + rated)]
+        best = best.groupby("user").head(top_k).reset_index(drop=True)
+        catalogue, items = self.items.catalogue, best.pop("item")
+        best.insert(1, "rank", best.groupby("user").cumcount() + 1)
+        best.insert(2, "item", items.map(catalogue.ids.__getitem__).astype(str))
+        best.insert(3, "name", items.map(catalogue.label).astype(str))
+        return best
 
 
 class Finder:

@@ -62,7 +62,9 @@ class Curves:
         """Each point's lead over `reference`. The margins hold for all pairs at once."""
         every = [reference, *points]
         table = pd.concat([point.influence for point in every], axis=1).fillna(0)
-        estimates = [Estimate(p.value, own) for p, own in zip(every, table.to_numpy().T, strict=True)]
+        estimates = [
+            Estimate(p.value, own) for p, own in zip(every, table.to_numpy().T, strict=True)
+        ]
         margins = paired_margins(estimates, table.index.to_numpy())[0, 1:]
         gains = [self.measure.sign * (reference.value - point.value) for point in points]
         return list(map(Gap, gains, margins))
@@ -96,7 +98,12 @@ def curves_of(runs: Sequence[RunFolder], x: str) -> Curves:
         grouped[name][str(value) if isinstance(value, list | None) else value].append(run)
 
     curves = [
-        Curve(name, {at: _point(own, metric) for at, own in points.items()}, ... not in points, name in controls)
+        Curve(
+            name,
+            {at: _point(own, metric) for at, own in points.items()},
+            ... not in points,
+            name in controls,
+        )
         for name, points in grouped.items()
     ]
     xs = list(dict.fromkeys(at for curve in curves if curve.learns for at in curve.points))

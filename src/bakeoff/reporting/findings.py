@@ -42,12 +42,16 @@ class Findings:
             best = chosen[curve.name] = min(losses, key=losses.__getitem__) if validated else first
             if validated:
                 score = self.number(curve.points[best].value)
-                found.append(f"For {curve.name}, validation chooses {name} {best!r}; it tests at {score}.")
+                found.append(
+                    f"For {curve.name}, validation chooses {name} {best!r}; it tests at {score}."
+                )
             if not others:
                 continue
             gaps = study.gaps([curve.points[x] for x in others], curve.points[first])
             base = f"{first!r}" + " (the control)" * (name == "history" and first == 0)
-            differing = [f"{x!r} is {self._by(g)}" for x, g in zip(others, gaps, strict=True) if g.shown]
+            differing = [
+                f"{x!r} is {self._by(g)}" for x, g in zip(others, gaps, strict=True) if g.shown
+            ]
             most = self.number(max(gap.gain + gap.margin for gap in gaps))
             found.append(
                 f"Against {base}: {'; '.join(differing)}."
@@ -57,7 +61,9 @@ class Findings:
         return found + self._controls(curves, lambda curve: chosen[curve.name])
 
     def _controls(self, curves: list[Curve], where: Callable[[Curve], Any]) -> list[str]:
-        controls = {c.name.replace(", no history", ""): c for c in self.study.curves if c.is_control}
+        controls = {
+            c.name.replace(", no history", ""): c for c in self.study.curves if c.is_control
+        }
         found = []
         for curve in curves:
             if curve.name in controls and (control := controls[curve.name].at(where(curve))):
@@ -78,7 +84,11 @@ class Findings:
                 f"{curve.name} does not overtake {other.name}: with {xs[-1]:,} {self.unit} it is "
                 f"{self._by(gaps[-1])}."
             )
-        surely = "the lead is never beyond doubt" if shown is None else f"the lead is sure from {xs[shown]:,}"
+        surely = (
+            "the lead is never beyond doubt"
+            if shown is None
+            else f"the lead is sure from {xs[shown]:,}"
+        )
         if not ahead:
             return f"{curve.name} is ahead of {other.name} already with {xs[0]:,} {self.unit}; {surely}."
         low, high = xs[ahead - 1 : ahead + 1]
@@ -93,7 +103,9 @@ class Findings:
         study, last = self.study, self.study.xs[-1]
         # A short last step would show noise and no trend.
         before = max((x for x in study.xs if x <= last / 2), default=study.xs[0])
-        first, leader = (min(curves, key=lambda c: study.loss(c.points[x])) for x in (study.xs[0], last))
+        first, leader = (
+            min(curves, key=lambda c: study.loss(c.points[x])) for x in (study.xs[0], last)
+        )
         (gain,) = study.gaps([leader.points[last]], leader.points[before])
         found = [
             f"With {last:,} {self.unit}, {leader.name} leads at "

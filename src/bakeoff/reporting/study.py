@@ -75,7 +75,9 @@ class Study:
                 band(point.low, point.high, color=colour, alpha=0.08, linewidth=0)
             return
         own = [x for x in xs if x in curve.points]
-        low, value, high = np.array([(p.low, p.value, p.high) for p in map(curve.points.__getitem__, own)]).T
+        low, value, high = np.array(
+            [(p.low, p.value, p.high) for p in map(curve.points.__getitem__, own)]
+        ).T
         reach = np.abs([value - low, high - value])
         style |= {"marker": marker, "markersize": 5, "elinewidth": 0.7}
         style |= {"markerfacecolor": "white"} if curve.is_control else {}
@@ -125,7 +127,10 @@ def _study(runs: list[RunFolder], x: str) -> Study | None:
         return f"{number(point.value)} ± {number((point.high - point.low) / 2)}" if point else "-"
 
     labels = [f"{at:,}" if type(at) is int else str(at) for at in curves.xs]
-    grid = [["model", *labels], *([c.name, *(cell(c, at) for at in curves.xs)] for c in curves.curves)]
+    grid = [
+        ["model", *labels],
+        *([c.name, *(cell(c, at) for at in curves.xs)] for c in curves.curves),
+    ]
     if len(curves.curves) < 4:
         grid = [list(row) for row in zip([axis, *labels], *grid[1:], strict=True)]
     sentences = findings.of_sizes() if x == SIZE else findings.of_setting(name)

@@ -19,7 +19,7 @@ from bakeoff.tasks.recommending_lists import (
     PAPER,
     TOP,
     Catalogue,
-    cells,
+    flat,
 )
 from bakeoff.tasks.scoring import Scoring, Words, excerpt
 
@@ -34,7 +34,10 @@ class Shown(NamedTuple):
 
 class RecommendingScoring(Scoring):
     words = Words(
-        "users", "users", "a tie of all items", ("worst misses, by history", "row", "liked", "put first")
+        "users",
+        "users",
+        "a tie of all items",
+        ("worst misses, by history", "row", "liked", "put first"),
     )
 
     def __init__(self, schema: Schema) -> None:
@@ -51,7 +54,8 @@ class RecommendingScoring(Scoring):
         }
 
     def finish(self, predicted: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
-        """Each user's items, best first. A user with a score that is NaN falls back to a tie."""
+        """A row for each `user`, by position, and `item`, best first. A user with a score that is
+        NaN has none, and so falls back to a tie of all candidates."""
         require(
             isinstance(predicted, pd.DataFrame)
             and predicted.index.equals(index)
@@ -59,49 +63,43 @@ class RecommendingScoring(Scoring):
             "The model's predict must return a DataFrame on its inputs' index, with each user's "
             "best candidates in `items` and their scores in `prediction`.",
         )
-        ordered, scored, failed = [], [], []
-        for items, scores in zip(predicted["items"], predicted["prediction"], strict=True):
-            items, scores = np.asarray(items, np.int32), np.asarray(scores, float)
-            failed.append(bool(np.isnan(scores).any()))
-            order = np.argsort(-scores, kind="stable")[: 0 if failed[-1] else None]
-            ordered.append(items[order])
-            scored.append(scores[order])
-        columns = {"items": cells(ordered), "prediction": cells(scored), "fallback": failed}
-        return pd.DataFrame(columns, index)
+        (users, items), (_, scores) = flat(predicted["items"]), flat(predicted["prediction"])
+        kept = np.flatnonzero(~np.isin(users, users[np.isnan(scores)]))
+        kept = kept[np.lexsort((-scores[kept], users[kept]))]
+        columns = {"user": users, "item": items.astype(int), "prediction": scores.astype(float)}
+        return pd.DataFrame({name: values[kept] for name, values in columns.items()})
 
     def rows(self, split: Split, predicted: pd.DataFrame) -> pd.DataFrame:
-        finished = self.finish(predicted, split.inputs.index)
-        given = split.inputs[HISTORY], split.inputs[CANDIDATES], split.target
-        users = zip(*given, finished["items"], finished["prediction"], strict=True)
-        parts = [self._placed(*user) for user in users]
-        sizes = np.array([len(part["item"]) for part in parts])
+        listed, size = self.finish(predicted, split.inputs.index), len(self.catalogue.ids)
+        users, items, scores = (listed[name].to_numpy() for name in listed)
+        places = Places.of_sorted(users, scores, len(split))
+        wanted, candidates = self._wanted(split)
+        keys = users * size + items
+        shown = np.arange(len(users)) - np.searchsorted(users, users) < TOP
+        listed = listed.assign(
+            truth=np.isin(keys, wanted), above=places.above, tied=places.tied, shown=shown
+        )
+        # Candidates that the model left out tie below those it kept.
+        user, item = np.divmod(wanted[~np.isin(wanted, keys)], size)
+        above = places.total()[user]
+        rest = pd.DataFrame({"user": user, "item": item, "prediction": np.nan, "truth": True})
+        rest = rest.assign(above=above, tied=candidates[user] - above, shown=False)
+        rows = pd.concat([listed[listed["truth"] | shown], rest])
+        rows = rows.sort_values("user", kind="stable", ignore_index=True)
+        user = rows.pop("user")
         # On a user's first row alone, so that its sum counts users.
-        fallback = np.zeros(sizes.sum(), bool)
-        fallback[sizes.cumsum() - sizes] = finished["fallback"]
-        known = {"row": split.target.index.repeat(sizes), "unit": split.units.repeat(sizes)}
-        columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        return pd.DataFrame(known | columns | {"fallback": fallback})
+        fallback = (rows["above"] == 0) & rows["prediction"].isna() & ~user.duplicated()
+        known = pd.DataFrame({"row": split.target.index[user], "unit": split.units[user]})
+        return known.join(rows.assign(truth=rows["truth"].astype(float), fallback=fallback))
 
-    def _placed(
-        self, history: Any, candidates: Any, verdicts: Any, items: np.ndarray, scores: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """Candidates that the model left out tie below those it kept."""
-        whole, liked = candidates is None, set(verdicts.liked.tolist())
-        liked = liked - set(history.tolist()) if whole else liked & set(candidates.tolist())
-        count = len(self.catalogue.ids) - len(history) if whole else len(candidates)
-        listed = items.tolist()
-        kept = [i for i, item in enumerate(listed) if i < TOP or item in liked]
-        rest = sorted(liked.difference(listed))
-        above, through = (np.searchsorted(-scores, -scores[kept], s) for s in ("left", "right"))
-        stored = [listed[i] for i in kept] + rest
-        return {
-            "item": np.array(stored),
-            "truth": np.array([item in liked for item in stored], float),
-            "prediction": np.append(scores[kept], np.full(len(rest), np.nan)),
-            "above": np.append(above, np.full(len(rest), len(items))),
-            "tied": np.append(through - above, np.full(len(rest), count - len(items))),
-            "shown": np.arange(len(stored)) < min(TOP, len(items)),
-        }
+    def _wanted(self, split: Split) -> tuple[np.ndarray, np.ndarray]:
+        """The liked candidates, as user x catalogue size + item, and each user's candidates."""
+        size = len(self.catalogue.ids)
+        users, items = flat(split.inputs[CANDIDATES if self.is_paper else HISTORY])
+        likers, liked = flat([own.liked for own in split.target])
+        keys, counts = likers * size + liked, np.bincount(users, minlength=len(split))
+        given = np.isin(keys, users * size + items)
+        return (keys[given], counts) if self.is_paper else (keys[~given], size - counts)
 
     def arrays(self, rows: pd.DataFrame) -> tuple[Places, Shown]:
         """The places of the liked items, and what was shown."""

@@ -27,6 +27,8 @@ Lists = Sequence[np.ndarray]
 class Verdicts:
     liked: np.ndarray
     disliked: np.ndarray
+    # The ratings of the liked items, then of the disliked. Without ratings, zeros.
+    stars: np.ndarray
 
 
 class Catalogue(NamedTuple):
@@ -56,7 +58,7 @@ def draw(
     if negatives is None:
         return liked[1 : 1 + history], None
     disliked = rng.permutation(verdicts.disliked)[:negatives]
-    return liked[1 : 1 + history], np.sort(np.r_[liked[0], disliked])
+    return liked[1 : 1 + history], np.sort(np.concatenate([liked[:1], disliked]))
 
 
 def users_frame(drawn: Iterable[tuple[Any, Any]], index: Any = None) -> pd.DataFrame:
@@ -69,6 +71,12 @@ def users_frame(drawn: Iterable[tuple[Any, Any]], index: Any = None) -> pd.DataF
 def cells(values: Sequence[Any]) -> np.ndarray:
     """One object a row, even if they are arrays of one length."""
     return np.fromiter(values, object, len(values))
+
+
+def flat(lists: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Which list each value is from, and the values."""
+    lists = list(lists)
+    return np.arange(len(lists)).repeat(list(map(len, lists))), np.concatenate(lists)
 
 
 def candidates_of(history: np.ndarray, candidates: np.ndarray | None, items: int) -> np.ndarray:

@@ -71,7 +71,7 @@ def split_ratings(
         splits.append(Split(users_frame(drawn, target.index), target, users))
     settings = {
         **{key: getattr(options, key) for key in ("history", "negatives", "kind")},
-        **{"protocol": protocol, "liked": liked, "disliked": disliked},
+        "protocol": protocol, "liked": liked, "disliked": disliked,
         "highest": float(rows["rating"].max()) if "rating" in rows else None,
         "file_columns": ratings.columns,
         "catalogue": catalogue._asdict(),
@@ -141,12 +141,16 @@ def _verdicts(
     users = pd.Index(_in_order(rows["user"].unique().tolist()))
     user = users.get_indexer(rows["user"])
     item = pd.Index(catalogue.ids).get_indexer(rows["item"]).astype(np.int32)
-    order = np.lexsort((item, user))
-    user, item = user[order], item[order]
-    rating = rows["rating"].to_numpy()[order] if "rating" in rows else np.zeros(len(rows))
-    sides = rating >= (liked or 0), rating <= (-np.inf if disliked is None else disliked)
-    lists = [np.split(item[at], np.searchsorted(user[at], range(1, len(users)))) for at in sides]
-    return cells([Verdicts(*pair) for pair in zip(*lists, strict=True)])
+    rating = rows["rating"].to_numpy() if "rating" in rows else np.zeros(len(rows))
+    is_dislike = rating <= (-np.inf if disliked is None else disliked)
+    # Each user's likes, then their dislikes.
+    side = 2 * user + is_dislike
+    order = np.lexsort((item, side))
+    order = order[(is_dislike | (rating >= (liked or 0)))[order]]
+    item, stars = item[order], rating[order].astype(np.float32)
+    ends = np.searchsorted(side[order], range(2 * len(users) + 1)).tolist()
+    spans = zip(ends[::2], ends[1::2], ends[2::2], strict=False)
+    return cells([Verdicts(item[a:b], item[b:c], stars[a:c]) for a, b, c in spans])
 
 
 def _passing(counts: np.ndarray, protocol: str, options: RatingsOptions) -> tuple[np.ndarray, str]:
@@ -180,6 +184,7 @@ def _passing(counts: np.ndarray, protocol: str, options: RatingsOptions) -> tupl
 def _fingerprint(split: Split, catalogue: Catalogue) -> str:
     digest = hashlib.sha256("\0".join(catalogue.ids).encode())
     for verdicts, *given in zip(split.target, *(split.inputs[c] for c in INPUTS), strict=True):
+        digest.update(verdicts.stars.tobytes())
         for items in (verdicts.liked, verdicts.disliked, *given):
             digest.update(b"|" if items is None else np.asarray(items, "<i4").tobytes() + b"||")
     return digest.hexdigest()[:16]

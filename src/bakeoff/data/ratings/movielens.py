@@ -66,7 +66,5 @@ def _read(file: Any, encoding: str | None) -> pd.DataFrame:
     # pandas reads a separator of one character many times as fast.
     stream = io.StringIO(text.replace("::", "\x1f"))
     cells = pd.read_csv(stream, sep="\x1f", header=None, dtype=str, quoting=3, na_filter=False)
-    require(
-        cells.shape[1] == len(columns), f"Each line of {file} must be {'::'.join(columns)}."
-    )
+    require(cells.shape[1] == len(columns), f"Each line of {file} must be {'::'.join(columns)}.")
     return cells.set_axis(columns, axis=1)

@@ -72,7 +72,9 @@ def _sentences(
     at = 0
     while at < len(tokens):
         token = tokens[at]
-        size = max((n for n in lengths.get(token, ()) if tuple(tokens[at : at + n]) in known), default=0)
+        size = max(
+            (n for n in lengths.get(token, ()) if tuple(tokens[at : at + n]) in known), default=0
+        )
         # "It" or "Up" at the start of a sentence is most often just a word.
         if size > 1 or (size and words):
             joins = next((i for i, word in enumerate(reversed(words)) if word not in JOINS), 0)

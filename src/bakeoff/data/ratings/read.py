@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.columns import given_spelling, type_columns
@@ -49,7 +48,9 @@ class Ratings:
 def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None) -> Ratings:
     """`known` are the training file's columns, which count where this file has them."""
     table = _table(options.path, replace(options, **known or {}), options.sheet)  # type: ignore[arg-type]
-    same: Any = {key: name for key, name in (known or {}).items() if match_column(name, table.cells)}
+    same: Any = {
+        key: name for key, name in (known or {}).items() if match_column(name, table.cells)
+    }
     options = replace(options, **same)
     found = {key: _column(key, getattr(options, key), table) for key in USUAL if key != "name"}
     if options.items_path is None:
@@ -74,7 +75,9 @@ def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None
     elif options.rating is not None:
         others = [name for name in table.cells if name not in columns.values()]
         hint = f" If one of {examples(others, 6)} is a rating, set data.rating=COLUMN."
-        notes.append("There is no rating column, so every row is a like." + hint * bool(others and not known))
+        notes.append(
+            "There is no rating column, so every row is a like." + hint * bool(others and not known)
+        )
     whole = (rows["user"] != "") & (rows["item"] != "") & rows.notna().all(axis=1)
     require(whole.any(), f"No row of {table.name} has a user, an item and a rating.")
     if not whole.all():
@@ -94,9 +97,7 @@ def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None
 
 def identifiers(column: pd.Series) -> pd.Series:
     """As text, with 7.0 as 7: a column with a gap in it is often saved so."""
-    return by_distinct(
-        column, lambda ids: _tidy(ids).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    )
+    return by_distinct(column, lambda ids: _tidy(ids).str.replace(r"^(\d+)\.0$", r"\1", regex=True))
 
 
 def _tidy(column: pd.Series) -> pd.Series:

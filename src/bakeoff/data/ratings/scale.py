@@ -14,7 +14,7 @@ def thresholds(ratings: pd.Series, options: RatingsOptions) -> tuple[float, floa
     usual: tuple[float, float | None] | None = None
     if high == 1 and ratings.isin([-1, 0, 1]).all():
         usual = 1, (low if low < 1 else None)
-    elif 0 < low and 4 < high <= 5:
+    elif low > 0 and 4 < high <= 5:
         usual = FIVE_STARS
     if usual is None:
         # Where 4 and 2.5 lie on a scale from 1 to 5.
@@ -32,7 +32,5 @@ def thresholds(ratings: pd.Series, options: RatingsOptions) -> tuple[float, floa
         disliked is None or disliked < liked,
         f"data.disliked={disliked} must be below data.liked={liked}.",
     )
-    require(
-        liked <= high, f"No rating is a like: data.liked={liked}, and the highest is {high:g}."
-    )
+    require(liked <= high, f"No rating is a like: data.liked={liked}, and the highest is {high:g}.")
     return liked, disliked

@@ -116,7 +116,9 @@ class Tree:
             self.depths.append(len(path))
             path.append(len(self.tokens))
             self.tokens.append(token)
-        self.edges += [(number, path[i - 1], row.tokens[i]) for i in range(row.given, len(read) + 1)]
+        self.edges += [
+            (number, path[i - 1], row.tokens[i]) for i in range(row.given, len(read) + 1)
+        ]
 
     def blocks(self) -> tuple[np.ndarray, np.ndarray]:
         """For each block of nodes, those it may attend to, and which of its nodes sees which.

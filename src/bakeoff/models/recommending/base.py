@@ -25,6 +25,9 @@ class Ratings:
         self.items = len(Catalogue.of(context.schema).ids)
         self.likes = matrix([own.liked for own in train.target], self.items)
         self.dislikes = matrix([own.disliked for own in train.target], self.items)
+        rated = matrix([np.r_[own.liked, own.disliked] for own in train.target], self.items)
+        rated.data = np.concatenate([own.stars for own in train.target])
+        self.stars = rated
         self.is_paper = self.settings["protocol"] == PAPER
         self.practice = self.lists(self.is_paper, PRACTICE_LISTS[self.is_paper])
 

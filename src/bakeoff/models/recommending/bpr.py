@@ -23,7 +23,11 @@ class Bpr(Learner):
         require_positive("model", factors=factors, iterations=iterations)
         require_positive("model", float, learning_rate=learning_rate)
         require_positive("model", float, "auto", regularisation=regularisation)
-        self.settings = {"factors": factors, "iterations": iterations, "learning_rate": learning_rate}
+        self.settings = {
+            "factors": factors,
+            "iterations": iterations,
+            "learning_rate": learning_rate,
+        }
         self.regularisation = regularisation
 
     def learn(self, ratings: Ratings) -> dict[str, Any]:
@@ -34,7 +38,10 @@ class Bpr(Learner):
         for strength in choices(self.regularisation, (0.01, 0.1)):
             # More threads would race, and no two fits would agree.
             fits[strength] = BayesianPersonalizedRanking(
-                **self.settings, regularization=strength, num_threads=1, random_state=ratings.context.seed
+                **self.settings,
+                regularization=strength,
+                num_threads=1,
+                random_state=ratings.context.seed,
             )
             fits[strength].fit(ratings.likes, show_progress=False)
 
@@ -43,7 +50,9 @@ class Bpr(Learner):
             self.factors, self.average = fit.item_factors, fit.user_factors.mean(0)
             self.centre = counts @ self.factors / max(counts.sum(), 1)
 
-        chosen = ratings.best(self, [(strength, step) for strength in fits for step in STEPS], adopt)
+        chosen = ratings.best(
+            self, [(strength, step) for strength in fits for step in STEPS], adopt
+        )
         return dict(zip(("regularisation", "step"), chosen, strict=True))
 
     def scores(self, histories: sparse.csr_matrix) -> np.ndarray:

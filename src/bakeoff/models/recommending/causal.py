@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.errors import require_choice
-from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
+from bakeoff.models.llm.bases import fetch_base, load_network
 from bakeoff.models.llm.likelihood import BRANCHING, Likelihood, Row, shared_length, trees
 from bakeoff.models.recommending.zero_shot import ZeroShot, operations_a_token
 
@@ -18,12 +18,12 @@ class CausalZeroShot(ZeroShot):
         require_choice("model.normalise", normalise, ("none", "tokens", "characters"))
         self.normalise = normalise
 
-    def open(self, weights: bool) -> None:
+    def fetch(self, weights: bool) -> None:
         self._base = fetch_base(self.name, self.revision, weights)
-        self._tokenizer = load_tokenizer(self._base.folder)
-        if weights:
-            self._network = load_network(self._base, False, self._hardware)
-            self._likelihood = Likelihood(self._network)
+
+    def open(self) -> None:
+        self._network = load_network(self._base, False, self._hardware)
+        self._likelihood = Likelihood(self._network)
 
     def read(self, prefixes: list[str], endings: list[list[str]]) -> np.ndarray:
         rows = self._rows(prefixes, endings)

@@ -51,4 +51,6 @@ def _decompose(likes: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
     squares, vectors = linalg.eigh(gram, overwrite_a=True, driver="evd")
     real = squares > 1e-3
     squares, vectors = squares[real], vectors[:, real]
-    return squares, np.ascontiguousarray(likes.T @ (vectors / squares**0.5) if few_users else vectors)
+    return squares, np.ascontiguousarray(
+        likes.T @ (vectors / squares**0.5) if few_users else vectors
+    )

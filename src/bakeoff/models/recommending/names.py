@@ -9,11 +9,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from bakeoff.cache import cached
-from bakeoff.tasks.recommending_lists import users_frame
+from bakeoff.cache import cache_folder, cached, digest
+from bakeoff.errors import UserError
+from bakeoff.schema import Schema
+from bakeoff.tasks.recommending_lists import Catalogue, users_frame
 from bakeoff.training.context import FitContext
 
-SLOTS = 2**18
+KIND, SLOTS = "names", 2**17
 # Items of one word that it takes to be half believed.
 RIDGE = 3.0
 
@@ -26,51 +28,60 @@ class Words:
         counts = _counts(names)
         self.idf = TfidfTransformer().fit(counts)
         self.vectors = self.idf.transform(counts)
-        self.ridge = Ridge(RIDGE, solver="lsqr").fit(self.vectors, facts, weights)
+        self.effects = Ridge(RIDGE, solver="lsqr").fit(self.vectors, facts, weights).coef_.T
 
     def add(self, names: Sequence[str]) -> None:
         self.vectors = sparse.vstack([self.vectors, self.idf.transform(_counts(names))], "csr")
 
     def guesses(self) -> np.ndarray:
-        return self.ridge.predict(self.vectors)
+        """Of each fact, above what a name with no known word would get."""
+        return self.vectors @ self.effects
 
     def likeness(self, histories: sparse.csr_matrix) -> np.ndarray:
-        """Of each item's name to the history's: the mean cosine, (users, items)."""
-        mean = sparse.diags(1 / histories.getnnz(1).clip(1), dtype=np.float32) @ histories
-        return (self.vectors @ (mean @ self.vectors).T).T.toarray()
+        """Of each item's name to the history's, as cosines: (users, items)."""
+        return (self.vectors @ (histories @ self.vectors).T).T.toarray()
 
 
 class Fame:
-    """`lm_zeroshot`'s score for each name after an empty history: one pass, whatever the users."""
+    """`lm_zeroshot`'s score for each name after an empty history, less the catalogue's mean.
+
+    That is one pass over the names however many users there are, and none when recommending.
+    """
 
     def __init__(self, base: str, revision: str | None) -> None:
         self.base, self.revision = str(base), revision
 
-    def check(self, context: FitContext, items: int) -> None:
-        self._model = self._reader()
-        self._model.prepare(context)
+    def check(self, context: FitContext) -> None:
+        self._names, self._model = Catalogue.of(context.schema).names, self._reader()
+        try:
+            self._model.prepare(context)
+            self._model.fetch(weights=not context.dry_run)
+        except UserError as error:
+            raise UserError(f"{error} To do without it, set model.base=null.") from error
         self.base, self.revision = self._model.name, self._model.revision
-        note = self._model.cost(users_frame([(np.zeros(0, int), np.arange(items))]))[1]
-        context.notes.append(f"The first time with these names, {note}")
-        if not context.dry_run:
-            self._model.open(weights=True)
-
-    def of_catalogue(self, names: Sequence[str], kind: str) -> np.ndarray:
-        def fill(folder: Path) -> None:
-            np.save(folder / "scores.npy", self._model.score_names(names))
-
         # A folder has no revision, and may be trained again.
-        stamps = [file.stat().st_mtime_ns for file in sorted(Path(self.base).rglob("*.safetensors"))]
-        key = self.base, self.revision, stamps, self._model.precision, kind, list(names)
-        scores = np.load(cached("names", key, fill) / "scores.npy")
-        del self._model
-        return scores
+        stamps = [f.stat().st_mtime_ns for f in sorted(Path(self.base).glob("**/*.safetensors"))]
+        kind, precision = context.schema.settings["kind"], context.trainer.precision
+        self._key = self.base, self.revision, stamps, precision, kind, self._names
+        if not (cache_folder(KIND) / digest(self._key)).exists():
+            everything = users_frame([(np.zeros(0, int), None)])
+            context.notes.append(f"Once for these names, {self._model.cost(everything)[1]}")
 
-    def of_new(self, names: Sequence[str], schema: Any) -> np.ndarray:
+    def of_catalogue(self) -> np.ndarray:
+        def fill(folder: Path) -> None:
+            self._model.wake()
+            np.save(folder / "scores.npy", self._model.score_names(self._names))
+
+        scores = np.load(cached(KIND, self._key, fill) / "scores.npy")
+        del self._model, self._names, self._key
+        self.mean = float(scores[np.isfinite(scores)].mean())
+        return scores - self.mean
+
+    def of_new(self, names: Sequence[str], schema: Schema) -> np.ndarray:
         model = self._reader()
         model.schema, model.precision = schema, "auto"
         model.wake()
-        return model.score_names(names)
+        return model.score_names(names) - self.mean
 
     def _reader(self) -> Any:
         from bakeoff.models.recommending.causal import CausalZeroShot

@@ -8,32 +8,37 @@ from transformers import AutoConfig, AutoModelForNextSentencePrediction
 from transformers.models.auto.modeling_auto import MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING
 
 from bakeoff.errors import require
-from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, Base, load_tokenizer, locate
+from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, Base, locate
 from bakeoff.models.recommending.zero_shot import ZeroShot, operations_a_token
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
+UNFIT = (
+    "model.base={} has no trained next-sentence head. "
+    "Name a BERT that has, such as google-bert/bert-base-uncased."
+)
 
 
 class NextSentence(ZeroShot):
     """conf/model/bert_nsp.yaml explains each setting."""
 
-    def open(self, weights: bool) -> None:
+    def fetch(self, weights: bool) -> None:
         files = SMALL_FILES + WEIGHTS * weights
         name, revision, folder = locate("model.base", self.name, self.revision, files)
-        unfit = (
-            f"model.base={name} has no trained next-sentence head. "
-            "Name a BERT that has, such as google-bert/bert-base-uncased."
-        )
-        require((folder / "config.json").is_file(), unfit)
+        require((folder / "config.json").is_file(), UNFIT.format(name))
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        require(type(config) in MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING, unfit)
-        self._base, self._tokenizer = Base(name, revision, folder, config), load_tokenizer(folder)
-        if weights:
-            network, loading = AutoModelForNextSentencePrediction.from_pretrained(
-                folder, dtype=self._hardware.dtype, use_safetensors=True, output_loading_info=True
-            )
-            require(not loading["missing_keys"], unfit)
-            self._network = network.to(self._hardware.device).eval()
+        require(type(config) in MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING, UNFIT.format(name))
+        self._base = Base(name, revision, folder, config)
+
+    def open(self) -> None:
+        network, loading = AutoModelForNextSentencePrediction.from_pretrained(
+            self._base.folder,
+            dtype=self._hardware.dtype,
+            attn_implementation="eager",  # never the base's own choice, which can name Hub code
+            use_safetensors=True,
+            output_loading_info=True,
+        )
+        require(not loading["missing_keys"], UNFIT.format(self.name))
+        self._network = network.to(self._hardware.device).eval()
 
     @torch.inference_mode()
     def read(self, prefixes: list[str], endings: list[list[str]]) -> np.ndarray:
@@ -44,7 +49,9 @@ class NextSentence(ZeroShot):
         for length in np.unique(lengths):  # so that nothing is padded
             rows = np.flatnonzero(lengths == length)
             for at in np.array_split(rows, -(-len(rows) * length // BATCH_TOKENS[device.type])):
-                batch = {k: torch.tensor([v[i] for i in at], device=device) for k, v in pairs.items()}
+                batch = {
+                    k: torch.tensor([v[i] for i in at], device=device) for k, v in pairs.items()
+                }
                 logits = self._network(**batch).logits.float()
                 scores[at] = (logits[:, 0] - logits[:, 1]).cpu()
         return scores

@@ -1,4 +1,4 @@
-"""What `hybrid` weighs: each a number for an item, or for a user and an item."""
+"""What `hybrid` weighs: each is a number for an item, or for a user and an item. More is better."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,79 +8,95 @@ from scipy import sparse
 from bakeoff.models.recommending.base import Learner, Ratings, totals
 from bakeoff.models.recommending.names import Words
 
-# Ratings of the usual kind that are added to an item's own, and to its neighbours'.
-SMOOTHING, NEIGHBOUR_SMOOTHING = 5, 2
+# Ratings of the usual kind that are added to an item's own.
+SMOOTHING = 5
 
 
 class Signals:
     def __init__(
-        self, ratings: Ratings, names: Sequence[str], members: dict[str, Learner], fame: np.ndarray | None
+        self, ratings: Ratings, names: Sequence[str], members: dict[str, Learner], fame: np.ndarray
     ) -> None:
+        """`fame` is a language model's score for each name, or not finite."""
         self.members, self.fame = members, fame
-        self.likes, self.dislikes = (side[:, :-1] for side in (ratings.likes, ratings.dislikes))
-        self.names = list(names)
-        likes, dislikes = totals(self.likes), totals(self.dislikes)
-        rated = likes + dislikes
-        facts = np.c_[_odds(likes, dislikes), np.log1p(likes)]
-        self.words = Words(names, facts, (rated + 0.1) / (rated + SMOOTHING))
+        self.likes, dislikes, stars = (
+            m[:, :-1] for m in (ratings.likes, ratings.dislikes, ratings.stars)
+        )
+        self.counts = np.array([totals(self.likes), totals(dislikes)])
+        rated = self.counts.sum(0)
+        self.words = Words(
+            names,
+            np.c_[self._odds(), np.log1p(self.counts[0])],
+            (rated + 0.1) / (rated + SMOOTHING),
+        )
 
-    def add_items(self, names: Sequence[str], fame: np.ndarray | None) -> None:
-        self.names += names
+        # Each rating against its user's mean, in units that suit any scale.
+        above, sizes = stars.copy(), np.diff(stars.indptr)
+        above.data -= (np.asarray(stars.sum(1))[:, 0] / sizes.clip(1)).repeat(sizes)
+        above.data /= above.data.std() or 1
+        loved = stars.copy()
+        loved.data = (stars.data >= stars.data.max() - np.ptp(stars.data) / 8).astype(np.float32)
+        self.opinions = np.array([totals(above), totals(loved)])
+        # Users by items, with items of about unit length, so that their products are cosines.
+        self.above = _unit_items(above, 8)
+        damped = sparse.diags(self.likes.getnnz(1).clip(1) ** -0.25, dtype=np.float32) @ self.likes
+        self.liked = _unit_items(damped, 0.3)
+
+    def add_items(self, names: Sequence[str], fame: np.ndarray) -> None:
         self.words.add(names)
-        self.fame = None if fame is None else np.r_[self.fame, fame]
-        for side in (self.likes, self.dislikes):
-            side.resize(side.shape[0], len(self.names))
+        self.fame = np.r_[self.fame, fame]
+        self.counts, self.opinions = (
+            np.pad(m, [(0, 0), (0, len(names))]) for m in (self.counts, self.opinions)
+        )
+        for users in (self.likes, self.above, self.liked):
+            users.resize(users.shape[0], len(self.fame))
 
     def of_items(self) -> dict[str, np.ndarray]:
-        likes, dislikes = totals(self.likes), totals(self.dislikes)
+        (likes, dislikes), rated = self.counts, self.counts.sum(0)
         # A name counts for less as an item's own ratings come in.
-        doubt = SMOOTHING / (likes + dislikes + SMOOTHING)
-        guesses = self.words.guesses()
-        signals = {
-            "like_rate": _odds(likes, dislikes),
+        doubt = SMOOTHING / (rated + SMOOTHING)
+        guesses, read = self.words.guesses(), np.isfinite(self.fame)
+        return {
+            "like_rate": self._odds(),
             "popularity": np.log1p(likes),
             "few dislikes": -np.log1p(dislikes),
-            "unrated": -1.0 * (likes + dislikes == 0),
-            "name's like rate": doubt * (guesses[:, 0] - guesses[:, 0].mean()),
-            "name's popularity": doubt * (guesses[:, 1] - guesses[:, 1].mean()),
+            "rated at all": np.sign(rated),
+            "rated above its users' means": self.opinions[0] / (rated + SMOOTHING),
+            "top ratings": np.log1p(self.opinions[1]),
+            "like rate of its words": doubt * guesses[:, 0],
+            "popularity of its words": doubt * guesses[:, 1],
+            "lm_zeroshot": doubt * np.where(read, self.fame, 0),
         }
-        if self.fame is not None:
-            named = np.isfinite(self.fame)
-            fame = np.where(named, self.fame - self.fame[named].mean(), 0)
-            lengths = np.array([len(name) for name in self.names], float)
-            slope = np.polyfit(lengths[named], fame[named], 1)
-            signals["lm_zeroshot"] = doubt * fame
-            signals["lm_zeroshot for its length"] = doubt * named * (fame - np.polyval(slope, lengths))
-        return signals
 
     def of_users(self, histories: sparse.csr_matrix) -> Iterator[tuple[str, np.ndarray]]:
         """`histories` has a column for each item, and each signal is of its shape."""
-        likes, dislikes = totals(self.likes), totals(self.dislikes)
-        shared = (histories @ self.likes.T).toarray()
-        for name, power in (("near", 1), ("nearest", 3)):
-            near = (shared / np.sqrt(self.likes.getnnz(1).clip(1), dtype=np.float32)) ** power
-            # Scaled so that the weights sum to the number of users that they amount to.
-            near *= near.sum(1, keepdims=True) / (near**2).sum(1, keepdims=True).clip(1e-30)
-            up, down = ((side.T @ near.T).T for side in (self.likes, self.dislikes))
-            rate = _rate(likes, dislikes)
-            prior = NEIGHBOUR_SMOOTHING
-            yield f"{name} users' odds", np.log((up / rate + prior) / (down / (1 - rate) + prior))
-            share = (likes + 0.5) / (self.likes.shape[0] + 1)
-            yield f"{name} users' likes", np.log((up / share + prior / share) / (near.sum(1, keepdims=True) + prior / share))
         for name, member in self.members.items():
             scores = member.wide_scores(histories)
             centred = scores - scores.mean(1, keepdims=True)
             scaled = centred / centred.std(1, keepdims=True).clip(1e-12)
             yield name, scaled
             yield f"{name}, flattened", np.arcsinh(scaled)
-        yield "like the history's names", self.words.likeness(histories)
+
+        mean = sparse.diags(1 / histories.getnnz(1).clip(1), dtype=np.float32) @ histories
+        yield "named like the history", self.words.likeness(mean)
+        yield "rated like the history", (mean @ self.above.T).toarray() @ self.above
+        near = (mean @ self.liked.T).toarray()
+        yield "liked with the history", (near - near.mean(1, keepdims=True)) @ self.liked
+
+        near = (histories @ self.likes.T).toarray() / np.sqrt(
+            self.likes.getnnz(1).clip(1), dtype=np.float32
+        )
+        # The weights now sum to the number of users that they amount to.
+        near *= near.sum(1, keepdims=True) / (near**2).sum(1, keepdims=True).clip(1e-30)
+        share = (self.counts[0] + 0.5) / (self.likes.shape[0] + 1)
+        expected = near.sum(1, keepdims=True) * share
+        yield "neighbours' extra likes", np.log((near @ self.likes + 2) / (expected + 2))
+
+    def _odds(self) -> np.ndarray:
+        """The log odds of a like, against an average item's."""
+        likes, dislikes = self.counts.astype(float)
+        usual = (likes.sum() + 1) / (self.counts.sum() + 2)
+        return np.log((likes / usual + SMOOTHING) / (dislikes / (1 - usual) + SMOOTHING))
 
 
-def _rate(likes: np.ndarray, dislikes: np.ndarray) -> np.ndarray:
-    usual = (likes.sum() + 1) / (likes.sum() + dislikes.sum() + 2)
-    return (likes + SMOOTHING * usual) / (likes + dislikes + SMOOTHING)
-
-
-def _odds(likes: np.ndarray, dislikes: np.ndarray) -> np.ndarray:
-    rate = _rate(likes.astype(float), dislikes.astype(float))
-    return np.log(rate / (1 - rate))
+def _unit_items(users: sparse.csr_matrix, smoothing: float) -> sparse.csr_matrix:
+    return (users @ sparse.diags((totals(users.power(2)) + smoothing) ** -0.5)).tocsr()

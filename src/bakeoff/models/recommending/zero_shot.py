@@ -12,7 +12,7 @@ import torch
 
 from bakeoff.console import progress, say
 from bakeoff.errors import require, require_choice, require_positive
-from bakeoff.models.llm.bases import Base
+from bakeoff.models.llm.bases import Base, load_tokenizer
 from bakeoff.models.recommending.templates import Template
 from bakeoff.models.storage import Stored
 from bakeoff.schema import Split, Task
@@ -62,8 +62,12 @@ class ZeroShot(Stored):
         self.template, self.separator = template, separator
         self.validates, self.max_minutes = validate, max_minutes
 
-    def open(self, weights: bool) -> None:
-        """Sets `_base` and the tokenizer and, with `weights`, the network."""
+    def fetch(self, weights: bool) -> None:
+        """Sets `_base`. Without `weights` it downloads little."""
+        raise NotImplementedError
+
+    def open(self) -> None:
+        """Sets `_network`."""
         raise NotImplementedError
 
     def read(self, prefixes: list[str], endings: list[list[str]]) -> np.ndarray:
@@ -90,7 +94,8 @@ class ZeroShot(Stored):
             "A language model needs the items' names. Give them in data.name=COLUMN, or in a "
             "second file, data.items_path=FILE.",
         )
-        self.open(weights=False)
+        self.fetch(weights=False)
+        self._tokenizer = load_tokenizer(self._base.folder)
         self.name, self.revision = self._base.name, self._base.revision
 
     def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
@@ -113,14 +118,17 @@ class ZeroShot(Stored):
             f"{max(int(len(context.test_inputs) * (self.max_minutes or 0) / minutes), 2)}.",
         )
         if not context.dry_run:
-            self.open(weights=True)
+            self.fetch(weights=True)
 
     def cost(self, users: pd.DataFrame) -> tuple[float, str]:
         """Minutes to score these users on this machine, and a sentence that says so."""
         size, given = len(self._names), users[CANDIDATES]
         prompts = sum(size if own is None else len(own) for own in given)
         sample = users.iloc[:: max(prompts // SAMPLE_PROMPTS, 1)]
-        lists = [candidates_of(*own, size) for own in zip(sample[HISTORY], sample[CANDIDATES], strict=True)]
+        lists = [
+            candidates_of(*own, size)
+            for own in zip(sample[HISTORY], sample[CANDIDATES], strict=True)
+        ]
         # By name, as neighbours share their first tokens.
         lists = [self._by_name(own)[:SAMPLE_PROMPTS] for own in lists]
         work = self.work(*self._prompts(sample[HISTORY].tolist(), lists))
@@ -133,6 +141,7 @@ class ZeroShot(Stored):
         return minutes, f"{note}, which will take about {about} here."
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
+        self.open()
         precision = str(self._hardware.dtype).removeprefix("torch.")
         context.details.update(self.settled, precision=precision, learns=False)
         context.details.update(parameters=self._network.num_parameters())
@@ -145,7 +154,7 @@ class ZeroShot(Stored):
             say(note)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        each = max((len(self._names) if c is None else len(c) for c in inputs[CANDIDATES]))
+        each = max(len(self._names) if c is None else len(c) for c in inputs[CANDIDATES])
         return shortlists(inputs, len(self._names), self.score, CHUNK_PROMPTS // max(each, 1) + 1)
 
     def score(self, histories: Lists, candidates: Lists) -> Lists:
@@ -159,7 +168,9 @@ class ZeroShot(Stored):
     def score_names(self, names: Sequence[str]) -> np.ndarray:
         """After an empty history."""
         self._names = list(names)
-        parts = np.array_split(self._by_name(np.arange(len(names))), len(names) // CHUNK_PROMPTS + 1)
+        parts = np.array_split(
+            self._by_name(np.arange(len(names))), len(names) // CHUNK_PROMPTS + 1
+        )
         scores = np.zeros(len(names))
         for part in progress("reading names", parts):
             (scores[part],) = self.score([np.zeros(0, int)], [part])
@@ -173,9 +184,12 @@ class ZeroShot(Stored):
         self.wake()
 
     def wake(self) -> None:
-        """From what is stored."""
-        self._start(choose_hardware(TrainerSettings(precision=self.precision)))
-        self.open(weights=True)
+        """Makes it ready to score, from what is stored."""
+        usual = TrainerSettings(precision=self.precision)
+        self._start(getattr(self, "_hardware", None) or choose_hardware(usual))
+        self.fetch(weights=True)
+        self._tokenizer = load_tokenizer(self._base.folder)
+        self.open()
 
     def require_room(self, tokens: int) -> None:
         require(

@@ -1,0 +1,20 @@
+# @package _global_
+# The other recommenders, item-to-item signals and names, weighted on the validation users.
+defaults:
+  - override /data: demo_ratings
+model:
+  _target_: bakeoff.models.recommending.hybrid.Hybrid
+  base: openai-community/gpt2 # reads each name once, and the scores are cached; null does without
+  revision: null
+  max_names: 20000 # in a larger catalogue it is left out
+  members: # null leaves one out
+    ease:
+      _target_: bakeoff.models.recommending.ease.Ease
+      regularisation: auto
+      max_items: 6000
+    bpr:
+      _target_: bakeoff.models.recommending.bpr.Bpr
+      factors: 64
+      iterations: 100
+      learning_rate: 0.01
+      regularisation: 0.01
