@@ -22,6 +22,7 @@ def add_to(commands: Any) -> None:
     )
     predict.add_argument("--budget-usd", type=float, help="for an API model; default: its run's")
     predict.add_argument("--budget-tokens", type=int, metavar="N")
+    predict.add_argument("-k", "--top-k", type=int, metavar="N", help="items a user; default: 10")
     predict.set_defaults(run=_predict)
 
     generate = commands.add_parser("generate", help="continue a prompt with a language model's run")
@@ -60,6 +61,9 @@ def _predict(arguments: Namespace) -> None:
         predictor.check_output(output)
     keys = ("encoding", "sheet", "decimal", "day_first", "budget_usd", "budget_tokens")
     reading = {key: value for key in keys if (value := getattr(arguments, key)) is not None}
+    if arguments.top_k is not None:
+        require(hasattr(predictor, "recommend"), "--top-k is for a recommender's run.")
+        reading["top_k"] = arguments.top_k
     table = predictor.predict(arguments.input, keep_inputs=True, **reading)
     if output:
         predictor.write(table, output)
