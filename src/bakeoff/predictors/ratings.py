@@ -44,14 +44,24 @@ class Recommender(Predictor):
             self.items.add(names)
 
     def predict(
-        self, source: Source, *, top_k: int = TOP, keep_inputs: bool = False, **reading: Any
+        self,
+        source: Source,
+        *,
+        top_k: int = TOP,
+        keep_inputs: bool = False,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        day_first: bool | None = None,
     ) -> pd.DataFrame:
-        """`top_k` rows for each user of a table of ratings, without the items that they rated.
-
-        `reading` takes encoding, sheet, decimal and day_first.
-        """
+        """`top_k` rows for each user of a table of ratings, without the items that they rated."""
         settings = self.run.schema.settings
-        reading = {key: value for key, value in reading.items() if not key.startswith("budget")}
+        reading: Any = {
+            "encoding": encoding,
+            "sheet": sheet,
+            "decimal": decimal,
+            "day_first": day_first,
+        }
         rating = None if settings["liked"] is None else "auto"
         known = {key: name for key, name in settings["file_columns"].items() if key != "name"}
         ratings = read_ratings(RatingsOptions(source, name=None, rating=rating, **reading), known)

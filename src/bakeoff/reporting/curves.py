@@ -1,7 +1,7 @@
 """A study's runs as curves: a score for each model at each value of one setting."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.evaluation.intervals import interval, paired_margins
+from bakeoff.reporting.standings import _flat
 from bakeoff.run_folder import RunFolder
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.metric import Estimate, Metric
@@ -140,11 +141,3 @@ def _point(runs: Sequence[RunFolder], metric: str) -> Point:
     ends = interval(pooled, scoring.metrics[metric], influence.index.to_numpy())
     validation = np.mean([run.result["val_metrics"].get(metric, np.nan) for run in runs])
     return Point(value, *ends, influence, float(validation))
-
-
-def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -56,7 +56,7 @@ class Findings:
             found.append(
                 f"Against {base}: {'; '.join(differing)}."
                 if differing
-                else f"No {name} is shown to differ from {base}; one could be better by up to {most}."
+                else f"No {name} is shown to differ from {base}; one could be up to {most} better."
             )
         return found + self._controls(curves, lambda curve: chosen[curve.name])
 
@@ -85,12 +85,12 @@ class Findings:
                 f"{self._by(gaps[-1])}."
             )
         surely = (
-            "the lead is never beyond doubt"
+            "the lead stays within its ±"
             if shown is None
-            else f"the lead is sure from {xs[shown]:,}"
+            else f"the lead is shown from {xs[shown]:,}"
         )
         if not ahead:
-            return f"{curve.name} is ahead of {other.name} already with {xs[0]:,} {self.unit}; {surely}."
+            return f"{curve.name} is ahead of {other.name} even at {xs[0]:,} {self.unit}; {surely}."
         low, high = xs[ahead - 1 : ahead + 1]
         at = _zero(low, high, gaps[ahead - 1].gain, gaps[ahead].gain)
         return (
@@ -107,13 +107,17 @@ class Findings:
             min(curves, key=lambda c: study.loss(c.points[x])) for x in (study.xs[0], last)
         )
         (gain,) = study.gaps([leader.points[last]], leader.points[before])
+        helps = "should help" if gain.gain > gain.margin else "is not shown to help"
         found = [
             f"With {last:,} {self.unit}, {leader.name} leads at "
             f"{self.number(leader.points[last].value)}. That is {self._by(gain)} than with "
-            f"{before:,}, so more data {'should help' if gain.gain > gain.margin else 'is not shown to help'} it."
+            f"{before:,}, so more data {helps} it."
         ]
         if first is not leader:
             found.append(self._crossing(leader, first))
+        close = [c.name for c in curves if c is not leader and not self._gap(c, leader, last).shown]
+        if close:
+            found.append(f"Not shown to be worse at that size: {', '.join(close)}.")
         rivals = []
         for curve in curves:
             then, now = (self._gap(curve, leader, x) for x in (before, last))
@@ -123,8 +127,11 @@ class Findings:
         if rivals:
             found.append(
                 f"More data could change the verdict. If the gaps go on closing as from {before:,} "
-                f"to {last:,} {self.unit}, which is a guess, the leader is caught by {', '.join(rivals)}."
+                f"to {last:,} {self.unit}, which is a guess, the leader is caught by "
+                f"{', '.join(rivals)}."
             )
+        elif close:
+            found.append("None is gaining on the leader, but more test data could reorder them.")
         elif len(curves) > 1:
             found.append(
                 f"More data is unlikely to change the verdict: at the pace from {before:,} to "

@@ -114,13 +114,13 @@ def _study(runs: list[RunFolder], x: str) -> Study | None:
     axis = runs[0].config["study"].get("label") or (f"training {unit}" if x == SIZE else name)
     points = [point for curve in curves.curves for point in curve.points.values()]
     # A digit fewer than on the leaderboard.
-    number = partial(wording.figure, like=10 * min(abs(point.value) for point in points) or None)
-    if curves.measure.higher_is_better:
-        number = partial(wording.figure, like=1)
+    smallest = min(abs(point.value) for point in points)
+    number = partial(wording.figure, like=1 if curves.measure.higher_is_better else 10 * smallest)
     findings = Findings(curves, number, unit)
     splits = len({run.config["data"].get("split_seed") for run in runs})
     tested = wording.tested(facts) + f" in each of {splits} splits" * (splits > 1)
-    title = f"{curves.metric} by {axis}: {facts['source']}{' (synthetic)' * facts['synthetic']}, {tested}"
+    source = facts["source"] + " (synthetic)" * facts["synthetic"]
+    title = f"{curves.metric} by {axis}: {source}, {tested}"
 
     def cell(curve: Curve, at: Any) -> str:
         point = curve.at(at)

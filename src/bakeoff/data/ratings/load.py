@@ -71,7 +71,9 @@ def split_ratings(
         splits.append(Split(users_frame(drawn, target.index), target, users))
     settings = {
         **{key: getattr(options, key) for key in ("history", "negatives", "kind")},
-        "protocol": protocol, "liked": liked, "disliked": disliked,
+        "protocol": protocol,
+        "liked": liked,
+        "disliked": disliked,
         "highest": float(rows["rating"].max()) if "rating" in rows else None,
         "file_columns": ratings.columns,
         "catalogue": catalogue._asdict(),
@@ -80,7 +82,7 @@ def split_ratings(
     scale = [f"liked: {liked:g} and above"] if liked is not None else []
     scale += [f"disliked: {disliked:g} and below"] if disliked is not None else []
     description = [
-        f"recommending, {'one like among dislikes (paper)' if negatives else 'the whole catalogue'}",
+        f"recommending, protocol {protocol}",
         "columns: " + ", ".join(f"{key} {name!r}" for key, name in ratings.columns.items()),
         "; ".join([f"{len(rows):,} ratings of {len(catalogue.ids):,} items", *scale]),
         f"{passing.sum():,} of {len(counts):,} users have {rule}",
