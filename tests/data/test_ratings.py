@@ -144,6 +144,7 @@ def test_without_dislikes_the_whole_catalogue_is_ranked():
         ({"liked": 6}, "No rating is a like"),
         ({"user": "usr"}, "Did you mean 'user'"),
         ({"path": RATINGS.rename(columns={"user": "who"})}, "data.user=COLUMN"),
+        ({"path": RATINGS.rename(columns={"rating": "note"})}, "data.rating=note"),
         ({"path": RATINGS.assign(rating="fine")}, "should hold numbers"),
         ({"items_path": pd.DataFrame({"id": [1], "name": ["x"]})}, "must use the same ids"),
     ],

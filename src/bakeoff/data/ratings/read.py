@@ -1,5 +1,6 @@
 """Reads a table of ratings, for training and `predict` alike."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +22,15 @@ PEOPLE = ("user", "customer", "reviewer", "member", "visitor")
 # What `auto` looks for, in this order.
 USUAL = {
     "user": (*(f"{who} id" for who in PEOPLE), *PEOPLE, "uid"),
-    "item": (*(f"{what} id" for what in THINGS), "parent asin", "asin", "sku", *THINGS, *NAMES),
+    "item": (
+        *(f"{what} id" for what in THINGS),
+        "parent asin",
+        "asin",
+        "isbn",
+        "sku",
+        *THINGS,
+        *NAMES,
+    ),
     "name": (*NAMES, *THINGS),
     "rating": ("rating", "stars", "score", "overall", "liked", "like"),
     "time": ("timestamp", "time", "date", "datetime", "rated at", "created at"),
@@ -74,6 +83,8 @@ def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None
         rows["rating"] = _typed(table, columns["rating"], options, notes)
     elif options.rating is not None:
         others = [name for name in table.cells if name not in columns.values()]
+        if not known:
+            _refuse_likely_rating(table, others)
         hint = f" If one of {examples(others, 6)} is a rating, set data.rating=COLUMN."
         notes.append(
             "There is no rating column, so every row is a like." + hint * bool(others and not known)
@@ -117,14 +128,26 @@ def _column(key: str, setting: str | None, table: Table, taken: str | None = Non
     return next((column for column in matches if column and column != taken), None)
 
 
+def _refuse_likely_rating(table: Table, columns: list[str]) -> None:
+    """Taken for likes, one-star ratings would give a wrong result without a sign of it."""
+    for name in columns:
+        values = set(as_text(table.cells[name].drop_duplicates().head(20))) - {""}
+        are_stars = len(values) > 3 and all(re.fullmatch(r"[0-5]([.,][05])?", v) for v in values)
+        require(
+            not (are_stars or re.search(r"(?i)rating|stars|score", name)),
+            f"Is {name!r} the user's rating? Then set 'data.rating={name}'. "
+            "If every row is a like, set data.rating=null.",
+        )
+
+
 def _typed(table: Table, column: str, options: RatingsOptions, notes: list[str]) -> pd.Series:
     """Numbers, or dates if that is what the column holds."""
     cells = table.cells[column]
-    distinct = without(as_text(cells.drop_duplicates().head(1000)), MISSING).str.lower()
+    distinct = without(as_text(cells.drop_duplicates().head(1000)), MISSING)
     distinct = distinct[distinct != ""]
-    if len(distinct) and distinct.isin(THUMBS).all():
+    if len(distinct) and distinct.str.lower().isin(THUMBS).all():
         cells = as_text(cells).str.lower().map(THUMBS).astype(str).fillna("")
-    is_date = cells.dtype.kind == "M" or looks_like_date(distinct.str.upper()).mean() > 0.5
+    is_date = cells.dtype.kind == "M" or looks_like_date(distinct).mean() > 0.5
     typed = type_columns(
         Table(cells.to_frame(column), table.name, table.separator),
         {column: Role.DATE if is_date else Role.NUMBER},
