@@ -169,7 +169,7 @@ def _passing(counts: np.ndarray, protocol: str, options: RatingsOptions) -> tupl
         f"user holds out. Lower data.negatives too, or set data.protocol={CATALOGUE}.",
     )
     enough = counts >= [likes, dislikes]
-    passing = enough.all(1)
+    passing = enough[:, 0] & enough[:, 1]
     rule = f"at least {likes} liked" + f" and {dislikes} disliked" * bool(dislikes) + " items"
     middle = np.median(counts, axis=0)
     fixes = "data.min_liked=N" + ", data.min_disliked=N data.negatives=N" * paper

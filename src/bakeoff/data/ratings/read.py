@@ -78,7 +78,7 @@ def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None
     require(columns["user"] != columns["item"], "data.user and data.item name the same column.")
 
     rows = pd.DataFrame({key: identifiers(table.cells[columns[key]]) for key in ("user", "item")})
-    notes = []
+    notes: list[str] = []
     if "rating" in columns:
         rows["rating"] = _typed(table, columns["rating"], options, notes)
     elif options.rating is not None:

@@ -143,7 +143,8 @@ class Tree:
 def trees(rows: Sequence[Row], nodes: int, share: bool = True) -> Iterator[Tree]:
     """Each with about `nodes` nodes. Unshared rows go by length, to need little padding."""
     tree = Tree()
-    for i in sorted(range(len(rows)), key=lambda i: rows[i].tokens if share else len(rows[i][0])):
+    keys: list[Any] = [row.tokens if share else len(row.tokens) for row in rows]
+    for i in sorted(range(len(rows)), key=keys.__getitem__):
         if len(tree.tokens) >= nodes:
             yield tree
             tree = Tree()

@@ -26,7 +26,7 @@ class Ease(Learner):
     def learn(self, ratings: Ratings) -> dict[str, Any]:
         counts = totals(ratings.likes)
         self.popularity = TIE_BREAK * counts / max(counts.max(), 1)
-        most = min(self.max_items, max(np.count_nonzero(counts), 1))
+        most = min(self.max_items, int(np.count_nonzero(counts)) or 1)
         self.modelled = np.sort(np.argsort(-counts, kind="stable")[:most])
         squares, self.axes = _decompose(ratings.likes[:, self.modelled])
 
@@ -35,7 +35,7 @@ class Ease(Learner):
             self.scale = 1 / (1 - np.einsum("ik,ik,k->i", self.axes, self.axes, self.kept))
 
         usual = choices(self.regularisation, (10, 50, 250, 1250, 6250, 31250))
-        return {"regularisation": ratings.best(self, usual, adopt), "modelled_items": int(most)}
+        return {"regularisation": ratings.best(self, usual, adopt), "modelled_items": most}
 
     def scores(self, histories: sparse.csr_matrix) -> np.ndarray:
         scores = np.tile(self.popularity, (histories.shape[0], 1))

@@ -86,7 +86,7 @@ class Hybrid(Stored):
 
         def score(histories: Lists, candidates: Lists) -> Lists:
             own = self.signals.of_users(matrix(histories, self.items)[:, :-1])
-            total = fixed + sum(np.float32(weights[name]) * values for name, values in own)
+            total: Any = fixed + sum(np.float32(weights[name]) * values for name, values in own)
             return [row[items] for row, items in zip(total, candidates, strict=True)]
 
         return shortlists(inputs, self.items, score, self._chunk)
@@ -138,7 +138,7 @@ def fit_weights(table: pd.DataFrame, ridge: float) -> tuple[dict[str, float], di
     spread = np.where(signals.std(0) > 1e-6, signals.std(0), np.inf)
     signals, starts = signals / spread, np.flatnonzero(np.diff(lists, prepend=-1))
     found = np.bincount(lists, liked)
-    counted = (found > 0) / max(np.count_nonzero(found), 1)
+    counted = (found > 0) / (np.count_nonzero(found) or 1)
     wanted = liked * (counted / found.clip(1))[lists] @ signals
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
