@@ -10,9 +10,10 @@ from scipy import sparse
 
 from bakeoff.errors import require, require_choice, require_positive
 from bakeoff.features.terms import Terms
-from bakeoff.features.words import WORD
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID
 
+# Chinese and Japanese have no spaces, and Korean joins endings on: each character is a term.
+TERM = "[^\\W\u3040-\u9fff\uac00-\ud7af]+|[\u3040-\u9fff\uac00-\ud7af]"
 MOST_POSTINGS, QUERIES_AT_A_TIME = 2000, 500
 
 
@@ -79,8 +80,10 @@ class Matching:
         }
         return own.join(behind.add_suffix(", behind the list's highest")).assign(**others)
 
-    def nearest(self, queries: pd.Series, documents: pd.Series, most: int) -> list[np.ndarray]:
-        """For each query, the positions of the `documents` with the highest BM25, best first."""
+    def nearest(
+        self, queries: pd.Series, documents: pd.Series, most: np.ndarray
+    ) -> list[np.ndarray]:
+        """For each query, the positions of its `most` best `documents` by BM25, in order."""
         terms = self._terms(pd.concat([queries, documents]))
         asked, known = np.split(terms.text_of_row, [len(queries)])
         counts, rarity = terms.counts(), self._rarity(terms)
@@ -97,7 +100,7 @@ class Matching:
             scores = counts[asked[start : start + QUERIES_AT_A_TIME]] @ index
             for low, high in pairwise(scores.indptr):
                 at, values = scores.indices[low:high], scores.data[low:high]
-                found.append(at[np.lexsort((at, -values))[:most]])
+                found.append(at[np.lexsort((at, -values))[: most[len(found)]]])
         return found
 
     def _read(self, inputs: pd.DataFrame) -> tuple[Terms, np.ndarray, np.ndarray]:
@@ -105,7 +108,7 @@ class Matching:
         return terms, terms.text_of_row[: len(inputs)], terms.text_of_row[len(inputs) :]
 
     def _terms(self, texts: pd.Series) -> Terms:
-        return Terms(texts, WORD, Stemmer.Stemmer("english", 0).stemWord if self.stem else None)
+        return Terms(texts, TERM, Stemmer.Stemmer("english", 0).stemWord if self.stem else None)
 
     def _rarity(self, terms: Terms) -> np.ndarray:
         """Lucene's IDF. A term that training never saw is the rarest."""

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-import sklearn  # noqa: F401  # scipy.stats, which it loads, fails while torch is hidden
+import scipy.stats  # noqa: F401  It fails to load while torch is hidden.
 
 from bakeoff.errors import distrust, examples, require
 from bakeoff.imports import hiding, own_class

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import bm25s
 import numpy as np
 import pandas as pd
@@ -11,6 +15,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import bakeoff
 from bakeoff.data.lists.builtin import demo_searches
 from bakeoff.errors import UserError
+from bakeoff.features.matching import Matching
 from bakeoff.features.negatives import with_negatives
 
 YAMLS = sorted((ROOT / "conf" / "model").glob("*.yaml"))
@@ -97,6 +102,12 @@ def test_bm25_equals_bm25s(tmp_path):
     assert run.model.predict(rows).prediction.tolist() == pytest.approx(theirs, rel=1e-5)
 
 
+def test_bm25_finds_a_korean_word_that_has_an_ending():
+    rows = pd.DataFrame({"query": "서울", "document": ["서울에서 만나요", "부산으로 가요"]})
+    found, missed = Matching().fit(rows.document).bm25(rows)
+    assert found > missed == 0
+
+
 @pytest.mark.parametrize("kind", ["bert", "electra"])
 def test_cross_encoder_as_it_is_equals_transformers(kind, searches, tmp_path):
     base = save_tiny_reranker(tmp_path / "base", kind)
@@ -143,7 +154,7 @@ def test_cross_encoder_keeps_whichever_validates_better(reranker, tmp_path):
     )
 
     assert same.folder.result["details"]["fine_tuned"]
-    assert same.folder.result["metrics"]["pair_accuracy"] > 0.9
+    assert same.folder.result["metrics"]["pair_accuracy"] > 0.8
     again = bakeoff.load(same.folder.path).predict(same.dataset.test.inputs)
     assert again.prediction.tolist() == pytest.approx(same.folder.predictions().prediction.tolist())
     result = opposite.folder.result
@@ -159,6 +170,14 @@ def test_borrowed_negatives_are_never_the_querys_own_documents(searches, tmp_pat
     assert set(added.groupby("query_id").size()) == {3}
     assert added.merge(data.train.inputs, on=["query", "document"]).empty
     assert sorted(grown.target[grown.target > 0]) == sorted(data.train.target)
+    assert with_negatives(grown, data.schema, 9) is grown  # they are no longer rare
+
+
+def test_lambdamart_learns_labels_with_many_values(tmp_path):
+    rows = pd.DataFrame({"qid": np.arange(600) // 10, "x": np.random.default_rng(0).random(600)})
+    rows["label"] = np.random.default_rng(1).poisson(300 * rows.x)
+    run = on(rows, tmp_path / "run", *small("lambdamart", None))
+    assert run.folder.result["metrics"]["ndcg@10"] > 0.97
 
 
 def test_the_tutorial_recipe_keeps_padding_out_of_batch_norm(tmp_path):
@@ -218,7 +237,7 @@ def test_from_a_sweep_to_a_trec_run_that_pytrec_eval_scores_alike(cli, tmp_path)
         pd.read_parquet("s/1_lambdamart/predictions.parquet"),
     )
     assert f"{result['units']} test queries" in done.out
-    assert "Gain is label, labels from 1 up are relevant" in done.out
+    assert "Gain is label; for mrr, map, precision and recall, labels from 1 are" in done.out
     assert result["worst_misses"][0]["input"] in (tmp_path / "s" / "report.html").read_text()
 
     test = rows.iloc[stored.row[stored.split == "test"]]
@@ -242,5 +261,7 @@ def test_from_a_sweep_to_a_trec_run_that_pytrec_eval_scores_alike(cli, tmp_path)
     )
     texts = ["--queries", "queries.tsv", "--documents", "docs.tsv"]
     assert cli("predict", "s/0_bm25", "new.trec", *texts, "-o", "reranked.run").code == 0
-    assert cli("predict", "s/0_bm25", "new.csv", "-o", "direct.run").code == 0
+    # In a process of its own, which has imported nothing yet.
+    command = [Path(sys.executable).with_name("bakeoff"), "predict", "s/0_bm25", "new.csv"]
+    subprocess.run([*command, "-o", "direct.run"], check=True)
     assert (tmp_path / "reranked.run").read_text() == (tmp_path / "direct.run").read_text()

@@ -33,7 +33,7 @@ def load_lists(**settings: Any) -> Dataset:
     if repeats := keys.nunique() < 3 <= files["train"].inputs[QUERY_ID].nunique():
         files["train"] = files["train"]._replace(keys=files["train"].inputs[QUERY_ID])
         notes.append(
-            f"The lists are for only {keys.nunique()} distinct queries, so the split is by list, "
+            "The lists are for only one or two distinct queries, so the split is by list, "
             "and the scores say nothing about new queries."
         )
     parts = _split(files, options)
@@ -71,8 +71,8 @@ def load_lists(**settings: Any) -> Dataset:
         test=splits["test"],
         train_fingerprint=_fingerprint(splits["train"].inputs, train.labels, options),
         # Without the features, so that runs on other columns of these lists can be compared.
-        val_fingerprint=_fingerprint(_queries(parts["val"]), parts["val"].labels, options),
-        fingerprint=_fingerprint(_queries(parts["test"]), parts["test"].labels, options),
+        val_fingerprint=_fingerprint(_identities(parts["val"]), parts["val"].labels, options),
+        fingerprint=_fingerprint(_identities(parts["test"]), parts["test"].labels, options),
         overlap=np.full(len(splits["test"]), repeats and options.test_path is None),
         unused=unused,
         notes=notes,
@@ -145,7 +145,9 @@ def _check_labels(parts: dict[str, Rows], options: ListOptions) -> None:
         require(
             (gains.groupby(rows.inputs[QUERY_ID]).nunique() > 1).any(),
             f"No {PARTS[part]} query has documents of different relevance, so there is nothing to "
-            f"rank; the labels are {seen}. Check data.query, data.target and data.zero, and that "
+            f"rank; the labels are {seen}, and the most documents in a list is "
+            f"{rows.inputs[QUERY_ID].value_counts().max():,}. Check "
+            "data.query, data.target and data.zero, and that "
             "irrelevant documents are listed too (for qrels, in data.candidates_path).",
         )
     top = max(rows.labels.max() for rows in parts.values())
@@ -170,13 +172,13 @@ def _refuse_leaks(train: Rows, features: list[str]) -> None:
         )
 
 
-def _queries(rows: Rows) -> pd.DataFrame:
-    return pd.DataFrame({"id": rows.inputs[QUERY_ID], "key": rows.keys})
+def _identities(rows: Rows) -> pd.DataFrame:
+    return pd.DataFrame({"id": rows.inputs[QUERY_ID], "key": rows.keys, "document": rows.documents})
 
 
 def _fingerprint(inputs: pd.DataFrame, labels: pd.Series, options: ListOptions) -> str:
     hashes = np.sort(row_hashes(pd.concat([inputs, labels.rename("(label)")], axis=1)))
-    return hashlib.sha256(hashes.tobytes() + str(options.grading).encode()).hexdigest()[:16]
+    return hashlib.sha256(hashes.tobytes() + repr(options.grading).encode()).hexdigest()[:16]
 
 
 def _describe(data: Judgments, parts: dict[str, Rows]) -> list[str]:
