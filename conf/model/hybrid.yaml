@@ -7,6 +7,7 @@ model:
   base: openai-community/gpt2 # reads each name once, and the scores are cached; null does without
   revision: null
   max_names: 20000 # in a larger catalogue it is left out
+  few_users: 50 # with no more training users, it also reads each list of the paper's protocol
   members: # null leaves one out
     ease:
       _target_: bakeoff.models.recommending.ease.Ease

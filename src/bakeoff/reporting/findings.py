@@ -85,7 +85,7 @@ class Findings:
                 f"{self._by(gaps[-1])}."
             )
         surely = (
-            "the lead stays within its ±"
+            "the lead is within the noise"
             if shown is None
             else f"the lead is shown from {xs[shown]:,}"
         )

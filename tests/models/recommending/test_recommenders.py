@@ -61,6 +61,7 @@ def prompts(run, users):
 @pytest.mark.parametrize("name", ["random", *MODELS])
 def test_learns_and_reloads(name, protocol, bases, tmp_path):
     few = ["data.max_test_rows=2"] * (name in UNTRAINED)
+    few += ["model.few_users=999"] * (name == "hybrid")  # so that it reads prompts too
     run = executed(
         tmp_path / "run", *SMALL, f"data.protocol={protocol}", *chosen(name, bases), *few
     )

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
 
 from bakeoff.errors import require, require_positive
 from bakeoff.models.recommending.base import PRACTICE_LISTS, Learner, Ratings, matrix
 from bakeoff.models.recommending.names import Fame
 from bakeoff.models.recommending.signals import Signals
+from bakeoff.models.recommending.weights import fit_weights
 from bakeoff.models.storage import Stored
 from bakeoff.schema import Split, Task
 from bakeoff.tasks.recommending_lists import (
@@ -34,6 +34,8 @@ from bakeoff.training.context import FitContext
 LIKELIEST, OTHERS = 200, 100
 # The ridge on the weights, which is shared out among the validation users.
 RIDGE = 4.0
+# A second stage weighs that sum against the language model's score after the history.
+PROMPTED, PROMPTED_LISTS = "with prompts", 240
 
 
 class Hybrid(Stored):
@@ -41,10 +43,21 @@ class Hybrid(Stored):
 
     tasks = (Task.RECOMMENDING,)
 
+    # `lm_zeroshot` itself, which is never stored.
+    _reader: Any = None
+
     def __init__(
-        self, *, base: str | None, revision: str | None, max_names: int, members: dict[str, Any]
+        self,
+        *,
+        base: str | None,
+        revision: str | None,
+        max_names: int,
+        few_users: int,
+        members: dict[str, Any],
     ) -> None:
         require_positive("model", max_names=max_names)
+        require_positive("model", int, 0, few_users=few_users)
+        self.few_users = few_users
         self.members = {name: member for name, member in (members or {}).items() if member}
         require(
             all(isinstance(member, Learner) for member in self.members.values()),
@@ -52,7 +65,7 @@ class Hybrid(Stored):
         )
         self.fame, self.max_names = None if base is None else Fame(base, revision), max_names
 
-    def check(self, context: FitContext) -> None:
+    def check_rows(self, train: Split, val: Split, context: FitContext) -> None:
         names = Catalogue.of(context.schema).names
         if self.fame and len(names) > self.max_names:
             context.notes.append(
@@ -60,14 +73,20 @@ class Hybrid(Stored):
                 "To have it read their names once, raise model.max_names."
             )
         if self.fame and any(names) and len(names) <= self.max_names:
-            self.fame.check(context)
+            self._reader = self.fame.check(context)
         else:
             self.fame = None
+        is_paper = context.schema.settings["protocol"] == PAPER
+        self.prompts = bool(self.fame) and is_paper and len(train) <= self.few_users
+        if self.prompts:
+            practice = val.inputs.iloc[np.arange(PROMPTED_LISTS) % len(val)]
+            cost = self._reader.cost(pd.concat([practice, val.inputs, context.test_inputs]))[1]
+            context.notes.append(f"As the training users are few, {cost}")
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         self.schema, ratings = context.schema, Ratings(train, val, context)
         names = Catalogue.of(self.schema).names
-        fame = self.fame.of_catalogue() if self.fame else np.full(len(names), np.nan)
+        fame = self.fame.of_catalogue(self._reader) if self.fame else np.full(len(names), np.nan)
         chosen = {name: member.study(ratings) for name, member in self.members.items()}
         self.signals = Signals(ratings, names, self.members, fame)
         # Telling a like from dislikes is not finding it in the catalogue, which `recommend` does.
@@ -77,19 +96,44 @@ class Hybrid(Stored):
             table = pd.concat(self._examples(lists, context.seed))
             self.weights[protocol], shares[protocol] = fit_weights(table, RIDGE / len(val))
         self._settle()
+        if self.prompts:
+            self._reader.wake()
+            lists = ratings.lists(True, PROMPTED_LISTS)
+            given = lists.inputs[HISTORY].tolist(), lists.inputs[CANDIDATES].tolist()
+            liked = [np.isin(c, own.liked) for c, own in zip(given[1], lists.target, strict=True)]
+            table = self._with_prompts(*given).set_axis(list(flat(liked)))
+            self.weights[PROMPTED], shares[PROMPTED] = fit_weights(table, 1 / PROMPTED_LISTS)
         context.details.update(members=chosen, weights=shares)
         context.details.update(language_model=self.fame and self.fame.base)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        weights = self.weights[CATALOGUE if inputs[CANDIDATES].isna().all() else PAPER]
-        fixed = sum(weights[name] * values for name, values in self.of_items.items())
+        protocol = CATALOGUE if inputs[CANDIDATES].isna().all() else PAPER
 
         def score(histories: Lists, candidates: Lists) -> Lists:
-            own = self.signals.of_users(matrix(histories, self.items)[:, :-1])
-            total: Any = fixed + sum(np.float32(weights[name]) * values for name, values in own)
-            return [row[items] for row, items in zip(total, candidates, strict=True)]
+            if not (self.prompts and protocol == PAPER):
+                return self._weighted(protocol, histories, candidates)
+            total = self._with_prompts(histories, candidates) @ pd.Series(self.weights[PROMPTED])
+            return np.split(total.to_numpy(), np.cumsum(list(map(len, candidates)))[:-1])
 
         return shortlists(inputs, self.items, score, self._chunk)
+
+    def _weighted(self, protocol: str, histories: Lists, candidates: Lists) -> Lists:
+        weights = self.weights[protocol]
+        own = self.signals.of_users(matrix(histories, self.items)[:, :-1])
+        total: Any = sum(weights[name] * values for name, values in self.of_items.items())
+        total = total + sum(np.float32(weights[name]) * values for name, values in own)
+        return [row[items] for row, items in zip(total, candidates, strict=True)]
+
+    def _with_prompts(self, histories: Lists, candidates: Lists) -> pd.DataFrame:
+        """A row for each candidate. One that has no name gets its list's mean likelihood."""
+        assert self.fame
+        self._reader = self._reader or self.fame.reader(self.schema)
+        users, read = flat(self._reader.score(histories, candidates))
+        read = pd.Series(read).where(np.isfinite(read))
+        read = (read - read.groupby(users).transform("mean")).fillna(0)
+        parts = [slice(i, i + self._chunk) for i in range(0, len(histories), self._chunk)]
+        rest = [own for at in parts for own in self._weighted(PAPER, histories[at], candidates[at])]
+        return pd.DataFrame({"the other signals": np.concatenate(rest), "lm_zeroshot": read})
 
     def add_items(self, names: Sequence[str]) -> None:
         unread = np.full(len(names), np.nan)
@@ -126,30 +170,3 @@ class Hybrid(Stored):
             columns = {name: values[items] for name, values in of_items.items()}
             columns |= {name: values[users, items] for name, values in own.items()}
             yield pd.DataFrame(columns, [start + users, np.concatenate(liked)])
-
-
-def fit_weights(table: pd.DataFrame, ridge: float) -> tuple[dict[str, float], dict[str, float]]:
-    """By the softmax loss over each list. None is negative, which few users would overfit.
-
-    Returns them, and each signal's share of their total once all are on one scale.
-    """
-    lists, liked = (table.index.get_level_values(i).to_numpy() for i in (0, 1))
-    signals = (table - table.groupby(lists).transform("mean")).to_numpy(float)
-    spread = np.where(signals.std(0) > 1e-6, signals.std(0), np.inf)
-    signals, starts = signals / spread, np.flatnonzero(np.diff(lists, prepend=-1))
-    found = np.bincount(lists, liked)
-    counted = (found > 0) / (np.count_nonzero(found) or 1)
-    wanted = liked * (counted / found.clip(1))[lists] @ signals
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = signals @ weights
-        norms = np.logaddexp.reduceat(scores, starts)
-        expected = np.exp(scores - norms[lists]) * counted[lists] @ signals
-        value = counted @ norms - wanted @ weights + ridge * weights @ weights / 2
-        return value, expected - wanted + ridge * weights
-
-    size = signals.shape[1]
-    weights = optimize.minimize(loss, np.zeros(size), jac=True, bounds=[(0, None)] * size).x
-    shares = pd.Series(weights / (weights.sum() or 1), table.columns).round(3)
-    shown = shares[shares > 0].sort_values(ascending=False)
-    return dict(zip(table.columns, (weights / spread).tolist(), strict=True)), shown.to_dict()

@@ -51,37 +51,43 @@ class Fame:
     def __init__(self, base: str, revision: str | None) -> None:
         self.base, self.revision = str(base), revision
 
-    def check(self, context: FitContext) -> None:
-        self._names, self._model = Catalogue.of(context.schema).names, self._reader()
+    def check(self, context: FitContext) -> Any:
+        """Returns the `lm_zeroshot` that will read, not yet awake."""
+        self._names, reader = Catalogue.of(context.schema).names, self._reader()
         try:
-            self._model.prepare(context)
-            self._model.fetch(weights=not context.dry_run)
+            reader.prepare(context)
+            reader.fetch(weights=not context.dry_run)
         except UserError as error:
             raise UserError(f"{error} To do without it, set model.base=null.") from error
-        self.base, self.revision = self._model.name, self._model.revision
+        self.base, self.revision, self.precision = reader.name, reader.revision, reader.precision
         # A folder has no revision, and may be trained again.
         stamps = [f.stat().st_mtime_ns for f in sorted(Path(self.base).glob("**/*.safetensors"))]
-        kind, precision = context.schema.settings["kind"], context.trainer.precision
-        self._key = self.base, self.revision, stamps, precision, kind, self._names
+        kind = context.schema.settings["kind"]
+        self._key = self.base, self.revision, stamps, self.precision, kind, self._names
         if not (cache_folder(KIND) / digest(self._key)).exists():
             everything = users_frame([(np.zeros(0, int), None)])
-            context.notes.append(f"Once for these names, {self._model.cost(everything)[1]}")
+            context.notes.append(f"Once for these names, {reader.cost(everything)[1]}")
+        return reader
 
-    def of_catalogue(self) -> np.ndarray:
+    def of_catalogue(self, reader: Any) -> np.ndarray:
         def fill(folder: Path) -> None:
-            self._model.wake()
-            np.save(folder / "scores.npy", self._model.score_names(self._names))
+            reader.wake()
+            np.save(folder / "scores.npy", reader.score_names(self._names))
 
         scores = np.load(cached(KIND, self._key, fill) / "scores.npy")
-        del self._model, self._names, self._key
+        del self._names, self._key
         self.mean = float(scores[np.isfinite(scores)].mean())
         return scores - self.mean
 
     def of_new(self, names: Sequence[str], schema: Schema) -> np.ndarray:
-        model = self._reader()
-        model.schema, model.precision = schema, "auto"
-        model.wake()
-        return model.score_names(names) - self.mean
+        return self.reader(schema).score_names(names) - self.mean
+
+    def reader(self, schema: Schema) -> Any:
+        """For a saved run."""
+        reader = self._reader()
+        reader.schema, reader.precision = schema, self.precision
+        reader.wake()
+        return reader
 
     def _reader(self) -> Any:
         from bakeoff.models.recommending.causal import CausalZeroShot
