@@ -56,7 +56,7 @@ class Findings:
             found.append(
                 f"Against {base}: {'; '.join(differing)}."
                 if differing
-                else f"No {name} is shown to differ from {base}; one could be up to {most} better."
+                else f"None is shown to differ from {base}; one could be up to {most} better."
             )
         return found + self._controls(curves, lambda curve: chosen[curve.name])
 
