@@ -87,12 +87,18 @@ class FitContext:
     # The checkpoints to go on from: this run's own, or those of the finished run that it extends.
     earlier: Path | None = None
     dry_run: bool = False
+    # The time of day by which the run should be over, scoring included.
+    deadline: float | None = None
     clock: Clock = field(default_factory=Clock)
     # What a model's checks found that the user should read before it trains.
     notes: list[str] = field(default_factory=list)
     # A model adds to these, and they are stored in result.json.
     cost: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def seconds_left(self) -> float:
+        return float("inf") if self.deadline is None else self.deadline - time.time()
 
     @property
     def wants_mean(self) -> bool:
