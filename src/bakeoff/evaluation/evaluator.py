@@ -37,14 +37,21 @@ class Evaluator(Callback):
 
     def validate(self, outputs: np.ndarray) -> Validation:
         """Judges values, scores or class probabilities for the validation rows."""
-        arrays, metric = self._val_arrays(outputs), self.scoring.metrics[self.metric]
+        return self._judge(self._val_arrays(outputs))
+
+    def judge(self, truth: np.ndarray, outputs: np.ndarray) -> Validation:
+        """The same for any rows of a table, given their encoded truth."""
+        return self._judge((truth, self.scoring.complete(outputs)[0]))
+
+    def _judge(self, arrays: tuple[Any, ...]) -> Validation:
+        metric = self.scoring.metrics[self.metric]
         value = metric.compute(*arrays).value
         loss = metric.sign * np.nan_to_num(value)
         if self.dataset.schema.classes:
             # On few rows accuracy and AUC move in jumps, and would stop a model that has barely
             # started. Log loss steadies them, and counts for less as the rows grow.
             steady = self.scoring.metrics["log_loss"].compute(*arrays).value
-            loss += steady / np.sqrt(len(outputs))
+            loss += steady / np.sqrt(len(arrays[0]))
         return Validation(value, float(loss))
 
     def log_curve(self, step: int, values: Mapping[str, float]) -> None:
