@@ -15,6 +15,7 @@ from bakeoff.errors import UserError, require, suggest
 from bakeoff.launch.composer import Composer, composing
 from bakeoff.launch.job import HIDDEN, Job, Plan
 from bakeoff.launch.launchers import GROUP, choose_launcher, split_launcher
+from bakeoff.launch.members import expand_members
 from bakeoff.launch.overrides import Override
 from bakeoff.run_folder import RunFolder
 
@@ -76,7 +77,9 @@ def _expand(composer: Composer, overrides: list[Override], typed: set[str], mult
     for values in itertools.product(*(override.values for override in overrides)):
         chosen = list(zip(overrides, values, strict=True))
         config, name, objects = _base_config(composer, {o.key: value for o, value in chosen})
+        expand_members(composer, config)  # before too, so that a member's settings can be set
         applied = [(o, value) for o, value in chosen if o.key in GROUPS or _apply(config, o, value)]
+        expand_members(composer, config)
         used |= {o.key for o, _ in applied}
         swept = {o.key: value for o, value in applied if len(o.values) > 1 and o.key != "model"}
 
