@@ -10,6 +10,7 @@ from bakeoff.errors import require, require_choice
 SCALES: dict[str, tuple[Any, Any]] = {
     "plain": (np.asarray, np.asarray),
     "sqrt": (np.sqrt, lambda values: np.square(values.clip(0))),
+    "fourth_root": (lambda y: y**0.25, lambda values: values.clip(0) ** 4),
     "log": (np.log1p, np.expm1),
 }
 
@@ -50,3 +51,10 @@ def natural_scale(y: np.ndarray, wants_mean: bool = False) -> str:
     """Logs suit a skewed target, unless its mean is wanted: they would bias that low."""
     skewed = y.min() >= 0 and np.mean((y - y.mean()) ** 3) > y.std() ** 3
     return "log" if skewed and not wants_mean else "plain"
+
+
+def gentle_scale(y: np.ndarray, wants_mean: bool) -> TargetScale:
+    """Standardised. For a skewed target it lies between the log, which neglects the large
+    values that most of the error comes from, and the plain scale, which neglects the rest."""
+    skewed = natural_scale(y, wants_mean) == "log"
+    return TargetScale("fourth_root" if skewed else "plain", y, standardise=True)

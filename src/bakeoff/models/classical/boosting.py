@@ -28,6 +28,8 @@ class Boosting(Stored, ABC):
     """Any setting not named here goes to the library; null leaves the library's default."""
 
     tasks = TABLE_TASKS
+    # An ensemble adds the measures that it parses to the table.
+    reads_measures = True
     library_error: type[Exception]
 
     def __init__(
@@ -92,7 +94,7 @@ class Boosting(Stored, ABC):
             if step % CURVE_EVERY == 0 or step < CURVE_EVERY:
                 curves = {"train/loss": self._train_loss(), f"val/{context.metric}": value}
                 evaluator.log_curve(step, curves)
-            if step - best >= self._patience:
+            if step - best >= self._patience or context.seconds_left <= 0:
                 break
         return best
 
