@@ -11,7 +11,7 @@ from bakeoff.errors import UserError, require
 
 PREDICT_OPTIONS = (
     *("encoding", "sheet", "decimal", "day_first"),
-    *("queries", "documents", "budget_usd", "budget_tokens"),
+    *("queries", "documents", "budget_usd", "budget_tokens", "neighbours"),
 )
 
 
@@ -30,6 +30,9 @@ def add_to(commands: Any) -> None:
     predict.add_argument("--documents", metavar="FILE")
     predict.add_argument("--budget-usd", type=float, help="for an API model; default: its run's")
     predict.add_argument("--budget-tokens", type=int, metavar="N")
+    predict.add_argument(
+        "--neighbours", type=int, metavar="N", help="embed_knn: adds the N nearest training rows"
+    )
     predict.set_defaults(run=_predict)
 
     generate = commands.add_parser("generate", help="continue a prompt with a language model's run")

@@ -1,6 +1,7 @@
 """Predictions for the rows of a table, or the documents of a corpus."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -28,6 +29,7 @@ class TablePredictor(Predictor):
         sheet: str | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
+        neighbours: int | None = None,
         budget_usd: float | None = None,
         budget_tokens: int | None = None,
     ) -> pd.DataFrame:
@@ -60,11 +62,13 @@ class TablePredictor(Predictor):
             say(f"Empty in every row, so the model predicts without: {examples(empty, 8)}.")
         if new_budget := getattr(self.model, "new_budget", None):
             new_budget(budget_usd, budget_tokens)
-        scoring, answered = scoring_for(schema), self.model.predict(inputs)
+        scoring, answered = scoring_for(schema), self._answer(inputs, neighbours)
         predicted = scoring.finish(answered, inputs.index)
         if scoring.lacks_probabilities(answered):
             predicted = predicted.drop(columns=schema.outputs)
         predicted = self.noting_fallbacks(predicted)
+        if neighbours:
+            predicted = pd.concat([predicted, answered.filter(regex="^neighbour_")], axis=1)
         if keep_inputs:
             predicted = pd.concat([renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
@@ -72,3 +76,10 @@ class TablePredictor(Predictor):
     def _documents(self, cells: pd.DataFrame) -> pd.Series:
         named = self.run.config["data"].get("text")
         return cells[match_column(named or "", cells) or text_column(cells)].astype(str)
+
+    def _answer(self, inputs: pd.DataFrame, neighbours: int | None) -> pd.DataFrame:
+        if neighbours is None:
+            return self.model.predict(inputs)
+        explain: Any = getattr(self.model, "explain", None)
+        require(explain, f"{self.run.result['model']} has no neighbours to show; embed_knn has.")
+        return explain(inputs, neighbours)
