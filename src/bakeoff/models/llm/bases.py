@@ -150,7 +150,7 @@ def _download(key: str, name: str, revision: str | None, files: list[str]) -> Pa
                 name,
                 revision=revision,
                 allow_patterns=files,
-                ignore_patterns=["*/*", "consolidated*"],
+                ignore_patterns=None if "/" in files[0] else ["*/*", "consolidated*"],
             )
         )
     except errors.GatedRepoError as error:
