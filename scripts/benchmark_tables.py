@@ -1,50 +1,30 @@
 """The boosters' defaults against AutoGluon at medium_quality, on the same five 80/20 splits.
 
-AutoGluon needs an environment of its own:
-    pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]>=1.6,<1.7"
+benchmark_ensemble.py says how to install AutoGluon.
 """
 
 import argparse
-import json
-import subprocess
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from common import DATA, fit, prepare, say_machine, scratch, timed
-from sklearn.metrics import mean_absolute_error, roc_auc_score
+from benchmark_ensemble import STUDIES, ask_peer, estimate
+from common import fit, say_machine, timed
 
-PEER = Path(__file__).parent / "peers" / "autogluon_tabular.py"
-STUDIES = {
-    "king_county": ("king_county.csv", "price", "lightgbm", "mean_absolute_error"),
-    "santander": ("santander.csv.gz", "TARGET", "xgboost", "roc_auc"),
-}
+MODELS = {"king_county": "lightgbm", "santander": "xgboost"}
 
 
-def one_split(study: str, seed: int, python: str) -> list[float]:
-    name, target, model, metric = STUDIES[study]
-    file = DATA / "tables" / name
-    run = prepare(
-        f"data.path={file}", f"data.target={target}", f"model={model}", f"data.split_seed={seed}"
-    )
+def one_split(name: str, seed: int, python: str) -> list[float]:
+    run = STUDIES[name].prepare(f"model={MODELS[name]}", f"data.split_seed={seed}")
     seconds, _ = timed(lambda: fit(run))
     test = run.dataset.test
-    guess = run.model.predict(test.inputs).iloc[:, -1]
-
-    # The peer gets our training and validation rows, and holds out its own.
-    table, folder = pd.read_csv(file), scratch()
-    table.drop(index=test.target.index).to_csv(folder / "train.csv", index=False)
-    table.loc[test.target.index].drop(columns=target).to_csv(folder / "test.csv", index=False)
-    subprocess.run([python, PEER, folder, target, metric], check=True, capture_output=True)
-    peer = json.loads((folder / "peer.json").read_text())
-    score = roc_auc_score if metric == "roc_auc" else mean_absolute_error
-    return [score(test.target, guess), seconds, score(test.target, peer["guess"]), peer["seconds"]]
+    ours = estimate(run, test, run.model.predict(test.inputs)[run.dataset.schema.outputs])
+    peer = ask_peer(python, STUDIES[name], run, test, None)
+    return [ours.value, seconds, estimate(run, test, peer["outputs"]).value, peer["seconds"]]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the Python of AutoGluon's environment")
-    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
+    parser.add_argument("--studies", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--splits", type=int, default=5)
     options = parser.parse_args()
     say_machine()

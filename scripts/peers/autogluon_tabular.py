@@ -1,6 +1,6 @@
 """Fits AutoGluon on FOLDER/train.csv and predicts FOLDER/test.csv. Runs in its own environment.
 
-Usage: autogluon_tabular.py FOLDER TARGET METRIC
+Usage: autogluon_tabular.py FOLDER TARGET TASK METRIC CORES [SECONDS]
 """
 
 import json
@@ -12,12 +12,16 @@ import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 if __name__ == "__main__":
-    folder, target, metric = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
+    folder, (target, task, metric, cores, *limit) = Path(sys.argv[1]), sys.argv[2:]
     train, test = (pd.read_csv(folder / f"{part}.csv") for part in ("train", "test"))
-    predictor = TabularPredictor(target, eval_metric=metric, path=folder / "models", verbosity=1)
+    predictor = TabularPredictor(target, task, metric, path=folder / "models", verbosity=1)
     start = time.perf_counter()
-    predictor.fit(train, presets="medium_quality")
+    seconds = float(limit[0]) if limit else None
+    predictor.fit(train, presets="medium_quality", time_limit=seconds, num_cpus=int(cores))
     seconds = time.perf_counter() - start
-    binary = metric == "roc_auc"
-    guess = predictor.predict_proba(test)[1] if binary else predictor.predict(test)
-    (folder / "peer.json").write_text(json.dumps({"seconds": seconds, "guess": guess.tolist()}))
+    if task == "regression":
+        outputs = predictor.predict(test)
+    else:
+        outputs = predictor.predict_proba(test).sort_index(axis=1)
+    found = {"seconds": seconds, "outputs": outputs.to_numpy().tolist()}
+    (folder / "peer.json").write_text(json.dumps(found | {"models": predictor.model_names()}))

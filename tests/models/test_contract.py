@@ -46,6 +46,12 @@ def small(name, base):
         return [f"model.base={base}", "model.learning_rate=0.002", "model.epochs=8", *title]
     if name.startswith("w2v"):
         return ["model.features.dimensions=24"]
+    if name == "embed_knn":
+        return [f"model.base={base}", "model.max_length=32"]
+    if name == "ensemble":
+        return ["model.folds=2", "model.members.sparse_mlp.epochs=10"]
+    if name == "sparse_mlp":
+        return ["model.networks=1"]
     return {"column": ["model.column=guess"], "wide_deep": ["model.epochs=40"]}.get(name, [])
 
 

@@ -48,6 +48,8 @@ UNITS = {
     for spellings, worth in units.items()
     for spelling in spellings.split()
 }
+# A comma before one or two last digits can only be a decimal one.
+DECIMAL_COMMA = re.compile(r",(?<=\d,)(?=\d\d?(?![\d,]))")
 NUMBER = re.compile(rf"(?<![\w.,])({FIGURE})")
 AMOUNT = re.compile(rf'{NUMBER.pattern}[ -]?([^\W\d]+|["”″%])')
 PACK = re.compile(r" of (?:(?<=pack of )|(?<=case of )|(?<=set of )|(?<=box of ))(\d+)")
@@ -89,7 +91,8 @@ class Measures:
 
 def in_text(text: str) -> dict[str, float]:
     """The largest amount of each kind. A word that is no known unit is a kind of its own."""
-    text, found = text[:MOST_CHARACTERS].lower(), {}
+    found: dict[str, float]
+    text, found = DECIMAL_COMMA.sub(".", text[:MOST_CHARACTERS].lower()), {}
     for figure, word in [*AMOUNT.findall(text), *((n, "pack") for n in PACK.findall(text))]:
         kind, worth = UNITS.get(word, (f"before {word}", 1))
         found[kind] = max(found.get(kind, 0.0), _value(figure) * worth)
@@ -103,7 +106,10 @@ def in_text(text: str) -> dict[str, float]:
 
 def in_json(cell: str) -> dict[str, float]:
     """The amounts in all fields together, and the figure that each field holds."""
-    fields = {key.lower(): text[:200].lower() for key, text in json_fields(cell).items()}
+    fields = {
+        key.lower(): DECIMAL_COMMA.sub(".", text[:200].lower())
+        for key, text in json_fields(cell).items()
+    }
     found = in_text("\n".join(fields.values())) | {"fields": float(len(fields))}
     for key, text in fields.items():
         if not (figures := NUMBER.findall(text)):

@@ -24,6 +24,8 @@ class Model(Protocol):
     - `generate(prompt, **sampling)` and `export(folder, merge)`, for a language model;
     - `validates`: false to leave the validation rows unscored, where scoring costs money;
     - `variant`: text that tells it from others of its name, such as an LLM's base;
+    - `explain(inputs, count)`: `predict`, with the nearest training rows in `neighbour_` columns;
+    - `reads_measures`: true to get, in an ensemble, a column for each measure parsed from text;
     - `restore(checkpoint)`: takes the weights of one of its checkpoints.
     """
 

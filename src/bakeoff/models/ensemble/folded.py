@@ -59,6 +59,7 @@ class Folded:
                 check_member(one, rest, held, own)
                 one.fit(rest, held, own)
                 outputs[folds == fold] = self._outputs(one, held.inputs)
+            context.details.update(own.details)
             if price := own.cost.get(key := "predict_usd_per_1000"):  # every copy is asked
                 context.cost[key] = context.cost.get(key, 0) + price
         return outputs

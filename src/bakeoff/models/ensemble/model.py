@@ -30,6 +30,8 @@ READING, STACKING = 0.3, 0.12
 # Of the time to the run's own deadline. The rest is for saving and scoring.
 FITTING = 0.7
 PROBE_ROWS = 500
+# With these details of a member, reports count the ensemble as an LLM.
+OF_AN_LLM = ("base", "api_model", "max_length")
 
 
 class Ensemble(Stored):
@@ -90,6 +92,7 @@ class Ensemble(Stored):
             if name in self._failed:
                 say(f"  {name} is left out. {self._failed[name]}")
                 continue
+            context.details.update({k: v for k, v in own.details.items() if k in OF_AN_LLM})
             value = context.evaluator.judge(y, guesses[name][:, : len(schema.outputs)]).value
             report[name] = {context.metric: value, "seconds": time.perf_counter() - start}
             say(f"  {name}: {context.metric} {value:.5g} out of fold")

@@ -78,7 +78,7 @@ class EmbedKnn(OnParts):
         self.column_weight, self.count = min(losses, key=losses.__getitem__)
         context.details.update(neighbours=self.count, column_weight=self.column_weight)
         if self._embedder:
-            context.details.update(base=self.base, revision=self.revision)
+            context.details.update(embeddings=self.base, revision=self.revision)
         if folds is None:
             return np.empty((0, 0))
         return self._guess(
