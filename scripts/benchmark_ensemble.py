@@ -103,8 +103,8 @@ def compare(name: str, options: argparse.Namespace) -> float:
     print(
         f"  AutoGluon  {theirs.value:.5g}, fitted in {peer['seconds']:.0f} s of {limit:.0f} s: "
         f"{', '.join(peer['models'])}\n"
-        f"  difference {gap:+.4g} (paired 95% interval {gap - margin:+.4g} to {gap + margin:+.4g}): "
-        f"ours is {abs(gain):.2%} {'better' if gain >= 0 else 'worse'}",
+        f"  difference {gap:+.4g} (paired 95% interval {gap - margin:+.4g} to {gap + margin:+.4g})"
+        f": ours is {abs(gain):.2%} {'better' if gain >= 0 else 'worse'}",
         flush=True,
     )
     return gain

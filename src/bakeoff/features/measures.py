@@ -12,7 +12,7 @@ from bakeoff.json_fields import json_fields
 from bakeoff.schema import Role, Schema
 
 # What each spelling is worth in its kind's first unit.
-KINDS = {
+KINDS: dict[str, dict[str, float]] = {
     "grams": {
         "g gm gms gram grams": 1,
         "mg milligrams": 1e-3,

@@ -17,7 +17,8 @@ def expand_members(composer: Composer, config: DictConfig) -> None:
     """A member is named by its key, or by `model` among its settings. Null leaves it out."""
     if not str(config.model.get("_target_")).startswith("bakeoff.models.ensemble."):
         return
-    listed = OmegaConf.to_container(config.model)["members"]  # type: ignore[index, call-overload]
+    settings: Any = OmegaConf.to_container(config.model)
+    listed = settings["members"]
     listed = [listed] if isinstance(listed, str) else listed
     if isinstance(listed, list) and all(isinstance(name, str) for name in listed):
         listed = {name: {} for name in listed}

@@ -70,9 +70,7 @@ def test_the_neighbours_shown_are_the_nearest_and_make_the_prediction(
         for name in ("row", "truth", "weight", "similarity")
     )
     embed = run.model._embedder
-    distances, _ = (
-        NearestNeighbors().fit(embed([*train.text])).kneighbors(embed([*new.text]), 4)
-    )
+    distances, _ = NearestNeighbors().fit(embed([*train.text])).kneighbors(embed([*new.text]), 4)
     assert near == pytest.approx(np.exp(-(distances**2) / 2), abs=1e-4)
     assert set(rows.ravel()) <= set(train.index)
     assert truths == pytest.approx(frame.price.to_numpy()[rows])

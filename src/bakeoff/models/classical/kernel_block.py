@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from scipy import linalg, sparse
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from bakeoff.models.classical.kernels import (
@@ -15,10 +16,9 @@ from bakeoff.models.classical.kernels import (
     closeness,
     nearest,
     neighbour_hints,
-    topics_of,
 )
 
-CHUNK_ROWS, TOPICS = 1000, 150
+CHUNK_ROWS, BROAD_TOPICS, TOPICS = 1000, 30, 150
 
 
 class KernelBlock:
@@ -38,6 +38,7 @@ class KernelBlock:
         words = np.empty((len(units), len(units)), np.float32)
         for rows in _chunks(len(units)):
             words[rows] = products(points.words[rows])
+        # Topics bring together rows with related words, though they share none.
         # A new row has no copy among these, so theirs must not shape their topics.
         copies = np.nonzero(units[:, None] == units)
         with_copies, words[copies] = words[copies], 0
@@ -45,7 +46,7 @@ class KernelBlock:
         if words.any():
             axes, sizes, _ = randomized_svd(words, TOPICS, n_iter=2, random_state=0)
             self.basis = axes[:, 1:] / sizes[1:].clip(sizes[0] * 1e-3) ** 0.75
-        self.topics = topics_of(words, self.basis)
+        self.topics = words @ self.basis
         words[copies], hints = with_copies, []
         for rows in _chunks(len(units)):
             strangers = units[rows, None] != units
@@ -65,7 +66,7 @@ class KernelBlock:
         products, guesses = Products(self._points().words), []
         for rows in _chunks(len(points.numbers)):
             words = products(points.words[rows])
-            kernel, hints = self._combine(points.take(rows), words, topics_of(words, self.basis), 1)
+            kernel, hints = self._combine(points.take(rows), words, words @ self.basis, 1)
             guesses.append(_joined(kernel.astype(float) @ self.weights + self.mean, hints))
         return np.concatenate(guesses)
 
@@ -85,9 +86,11 @@ class KernelBlock:
             kind += 0.15 * closeness(points.gaps, self.gaps)
         if self.categories.nnz:
             kind += 0.2 * Products(self.categories)(points.categories)
-        if self.basis.size:
-            kind += 0.15 * closeness(topics, self.topics)
-        kind += words
+        for count in (BROAD_TOPICS, TOPICS) if self.basis.size else ():
+            kind += 0.15 * closeness(
+                normalize(topics[:, :count]), normalize(self.topics[:, :count])
+            )
+        kind += 0.5 * words
         views = [kind * close, words] if points.words.shape[1] else [close]
         found = [nearest(view * allowed, NEIGHBOURS) for view in views]
         hints = np.stack([neighbour_hints(*each, self.values) for each in found], 1)

@@ -45,9 +45,11 @@ class KernelRidge(OnParts):
             needed = len(y) / rows * seconds * (rows / len(trial)) ** 2
             return rows > self._block_rows or (rows > 200 and needed > context.seconds_left)
 
-        self.cuts, groups, sketch = [], [np.arange(len(y))], _sketch(points)
+        self.cuts: list[tuple[np.ndarray, float]] = []
+        groups, sketch = [np.arange(len(y))], _sketch(points)
         while too_large(len(y) / len(groups)):
             groups = [half for rows in groups for half in self._halve(sketch, rows, rng)]
+        del sketch  # it can take gigabytes
         self.blocks, guesses = [], []
         for rows in progress("solving", groups):
             self.blocks.append(KernelBlock(points.take(rows), targets[rows], sharpness))

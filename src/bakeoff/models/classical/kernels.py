@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from bakeoff.features.parts import Parts, relevance
 
@@ -68,11 +67,6 @@ def closeness(a: np.ndarray, b: np.ndarray, sharpness: float = 1.0) -> np.ndarra
     exponent -= sharpness * (a * a).sum(1)[:, None]
     exponent -= sharpness * (b * b).sum(1)
     return np.exp(exponent.clip(-30, 0, out=exponent), out=exponent)
-
-
-def topics_of(word_products: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Unit vectors that bring together rows with related words, though they share none."""
-    return normalize(word_products @ basis) if basis.size else word_products[:, :0]
 
 
 def nearest(similarity: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

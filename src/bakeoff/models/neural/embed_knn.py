@@ -99,7 +99,8 @@ class EmbedKnn(OnParts):
         shares = np.zeros(at.shape)
         shares[:, : self.count] = _shares(voters[1])
         truths = np.array(self.schema.classes, object)[self.y] if self.schema.classes else self.y
-        texts, shown = np.array(self.excerpts.tobytes().decode().split("\0"), object), {}
+        texts = np.array(self.excerpts.tobytes().decode().split("\0"), object)
+        shown: dict[str, np.ndarray] = {}
         for rank, found in enumerate(at.T[:count]):
             own = {"row": self.rows[found], "truth": truths[found], "weight": shares[:, rank]}
             own |= {"similarity": near[:, rank].astype(float), "input": texts[found]}

@@ -1,6 +1,7 @@
 """`model=sparse_mlp`: small networks on sparse n-grams. They predict without torch."""
 
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class SparseMLP(OnParts):
         shares, values = (targets, None) if self.schema.classes else self._binned(targets[:, 0])
         self.gappy = np.flatnonzero(np.isnan(parts.numbers).any(0))
         self.gap_shares = np.isnan(parts.numbers[:, self.gappy]).mean(0, np.float32)
-        x, dense = self._inputs(parts)
+        sparse_rows, dense = partial(self._sparse, parts), self._dense(parts)
         recipe = Recipe(epochs=self._epochs_for(parts), **self._settings)
         count = self._count if folds is None else folds.max() + 1
         self.networks, held_out = [], np.zeros((len(y), shares.shape[1] + 1), np.float32)
@@ -65,13 +66,13 @@ class SparseMLP(OnParts):
             deadline = time.perf_counter() + context.seconds_left / (count - at + 0.2)
             rows, seed = np.flatnonzero(~held), [context.seed, at]
             self.networks.append(
-                train_network(x, dense, shares, values, rows, recipe, seed, deadline)
+                train_network(sparse_rows, dense, shares, values, rows, recipe, seed, deadline)
             )
-            held_out[held] = forward(self.networks[-1], x[held], dense[held])
+            held_out[held] = forward(self.networks[-1], sparse_rows(held), dense[held])
         return self._read(held_out)
 
     def guess(self, parts: Parts) -> np.ndarray:
-        x, dense = self._inputs(parts)
+        x, dense = self._sparse(parts, slice(None)), self._dense(parts)
         return self._read(np.mean([forward(network, x, dense) for network in self.networks], 0))
 
     def _epochs_for(self, parts: Parts) -> int:
@@ -81,11 +82,16 @@ class SparseMLP(OnParts):
         steps = 260 if parts.words.shape[1] else 2500
         return int(np.clip(round(steps * self._settings["batch_size"] / len(parts)), 3, 40))
 
-    def _inputs(self, parts: Parts) -> tuple[Any, np.ndarray]:
-        words = parts.words[:, : self.max_features]
+    def _sparse(self, parts: Parts, rows: Any) -> Any:
+        """For some rows at a time, as a copy for all could take gigabytes."""
+        if not parts.words.shape[1]:
+            return parts.one_hot[rows] * CATEGORY_WEIGHT
+        words = parts.words[rows][:, : self.max_features]
+        return sparse.hstack([words, parts.one_hot[rows] * CATEGORY_WEIGHT], "csr")
+
+    def _dense(self, parts: Parts) -> np.ndarray:
         gaps = np.isnan(parts.numbers[:, self.gappy]) - self.gap_shares
-        x = sparse.hstack([words, parts.one_hot * CATEGORY_WEIGHT], "csr")
-        return x, np.c_[np.nan_to_num(parts.numbers), gaps, np.ones(len(parts), np.float32)]
+        return np.c_[np.nan_to_num(parts.numbers), gaps, np.ones(len(parts), np.float32)]
 
     def _binned(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each value, spread over the bins around it. Bins are narrower where values crowd."""

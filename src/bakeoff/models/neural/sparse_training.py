@@ -1,6 +1,7 @@
 """Trains one of `sparse_mlp`'s networks. A step touches only the n-grams in its batch."""
 
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Recipe(NamedTuple):
 
 
 def train_network(
-    x: Any,
+    sparse_rows: Callable[[np.ndarray], Any],
     dense: np.ndarray,
     shares: np.ndarray,
     values: np.ndarray | None,
@@ -47,8 +48,8 @@ def train_network(
     weights = [torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in start]
     first, second, second_bias, last, last_bias = weights
     optimiser = torch.optim.Adam(weights, fused=True)
-    ngrams = np.zeros((x.shape[1], hidden), np.float32)
-    squares = np.full(x.shape[1], ADAGRAD_START, np.float32)
+    ngrams = np.zeros((sparse_rows(rows[:1]).shape[1], hidden), np.float32)
+    squares = np.full(len(ngrams), ADAGRAD_START, np.float32)
 
     count, began = -(-len(rows) // recipe.batch_size), time.perf_counter()
     batches = [
@@ -59,7 +60,7 @@ def train_network(
         late = (time.perf_counter() - began) / max(deadline - began, 1e-9)
         if (pace := min(1, 2 - 2 * max(step / len(batches), late))) <= 0:
             break
-        words = x[batch]
+        words = sparse_rows(batch)
         words.data *= _kept(rng, words.nnz, recipe.ngram_dropout)
         words.eliminate_zeros()
         from_words = torch.from_numpy(words @ ngrams).requires_grad_()
