@@ -162,6 +162,14 @@ def test_members_that_crash_or_hang_are_left_out_and_named(own_models, tmp_path)
     assert run.model.predict(run.dataset.test.inputs).prediction.notna().all()
 
 
+def test_with_no_time_at_all_it_still_answers_and_says_why(tmp_path):
+    run = fitted(tmp_path, *QUICK[:2], "data.rows=400", "model.time_limit=0.001")
+    details = run.context.details
+    assert (list(details["members"]), details["rows_used"]) == (["constant"], 200)
+    assert len(details["left_out"]) == 3
+    assert run.model.predict(run.dataset.test.inputs).prediction.nunique() == 1
+
+
 def test_networks_estimators_and_api_models_can_be_members(api, tmp_path):
     members = (
         "{wide_deep:{epochs:2,validations:1},knn:{_target_:sklearn.neighbors.KNeighborsRegressor},"
@@ -212,3 +220,26 @@ def test_predicting_loads_no_torch(tmp_path):
         "import bakeoff, sys; bakeoff.load('run').predict('new.csv'); print('torch' in sys.modules)"
     )
     assert start(sys.executable, "-c", code, cwd=tmp_path).communicate()[0].strip() == "False"
+
+
+def odd_table(kind):
+    rng = np.random.default_rng(0)
+    x, words = rng.normal(size=60), rng.choice(["red", "green", "blue"], 60)
+    text = [f"a {word} thing with {i} parts" * (i % 4 > 0) for i, word in enumerate(words)]
+    columns = {
+        "categories alone": {"c": words, "y": x},
+        "few rows": {"t": text[:20], "y": x[:20]},
+        "mostly zero": {"x": x, "t": text, "y": np.where(x > 1, x * 1e12, 0)},
+        "a rare class": {"x": x, "t": text, "y": ["odd"] * 5 + [*words[5:]]},
+    }
+    return pd.DataFrame(columns[kind])
+
+
+@pytest.mark.parametrize("kind", ["categories alone", "few rows", "mostly zero", "a rare class"])
+def test_no_default_member_fails_on_an_odd_table(kind, tmp_path):
+    task = "multiclass" if "class" in kind else "regression"
+    own = ["data.target=y", f"data.task={task}", "model.members.sparse_mlp.epochs=3"]
+    run = fitted(tmp_path, *QUICK[:2], *own, frame=odd_table(kind))
+    assert run.context.details["left_out"] == {}
+    predicted = run.model.predict(run.dataset.test.inputs[:1])
+    assert np.isfinite(predicted[run.dataset.schema.outputs].to_numpy()).all()

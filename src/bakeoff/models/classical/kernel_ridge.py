@@ -15,7 +15,7 @@ from bakeoff.models.classical.kernels import Points, Weighing, widest_direction
 from bakeoff.models.on_parts import OnParts
 from bakeoff.training.context import FitContext
 
-SHARPNESSES, NOISES = (0.1, 0.3, 1.0), (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+SHARPNESSES, NOISES = (0.3, 0.1, 1.0), (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 TRIAL_ROWS, ROUTING_NGRAMS = 1500, 5000
 
 
@@ -38,7 +38,9 @@ class KernelRidge(OnParts):
         self.weighing = Weighing(parts, targets)
         points, rng = self.weighing.points(parts), np.random.default_rng(context.seed)
         trial = rng.permutation(len(y))[: int(np.clip(300 * context.seconds_left, 100, TRIAL_ROWS))]
-        sharpness, noise, seconds = _best_settings(points.take(trial), targets[trial], units[trial])
+        sharpness, noise, seconds = _best_settings(
+            points.take(trial), targets[trial], units[trial], context
+        )
         context.details.update(sharpness=sharpness, noise=noise)
 
         def too_large(rows: float) -> bool:
@@ -90,7 +92,9 @@ def _sketch(points: Points) -> Any:
     return sparse.hstack([words, numbers, points.categories * 0.3], "csr")
 
 
-def _best_settings(points: Points, targets: np.ndarray, units: np.ndarray) -> tuple[float, ...]:
+def _best_settings(
+    points: Points, targets: np.ndarray, units: np.ndarray, context: FitContext
+) -> tuple[float, ...]:
     """The sharpness and noise that best predict left-out units, and the seconds a block takes."""
     errors = {}
     for sharpness in SHARPNESSES:
@@ -100,6 +104,8 @@ def _best_settings(points: Points, targets: np.ndarray, units: np.ndarray) -> tu
         for noise in NOISES:
             misses = solve(kernel.copy(), targets - targets.mean(0), units, noise)[1]
             errors[sharpness, noise] = np.square(misses).mean()
+        if 8 * (time.perf_counter() - start) > context.seconds_left:
+            break
     return *min(errors, key=errors.__getitem__), seconds
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.features.parts import Parts
-from bakeoff.models.ensemble.limit import within
+from bakeoff.models.ensemble.limit import rows_of, within
 from bakeoff.schema import Role, Schema, Split
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.training.context import FitContext
@@ -22,10 +22,6 @@ def assign_folds(strata: np.ndarray, units: np.ndarray, count: int, seed: int) -
     shuffled = np.random.default_rng(seed).permutation(len(first))
     order = shuffled[np.argsort(strata[first][shuffled], kind="stable")]
     return (np.argsort(order) % count)[unit]
-
-
-def rows_of(split: Split, rows: np.ndarray) -> Split:
-    return Split(split.inputs.iloc[rows], split.target.iloc[rows], split.units[rows])
 
 
 def check_member(model: Any, train: Split, val: Split, context: FitContext) -> None:

@@ -1,7 +1,6 @@
 """`model=ensemble`: other models, stacked on their out-of-fold predictions."""
 
 import copy
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,10 +14,12 @@ import pandas as pd
 from bakeoff.console import log, say
 from bakeoff.errors import UserError, require, require_positive
 from bakeoff.features.parts import Parts, PartsReader
+from bakeoff.models.classical.naive import Constant
 from bakeoff.models.classical.sklearn_model import SklearnModel
 from bakeoff.models.ensemble.files import load_members, save_members
-from bakeoff.models.ensemble.folded import Folded, assign_folds, check_member, rows_of
-from bakeoff.models.ensemble.limit import OutOfTime, cut_off_after, within
+from bakeoff.models.ensemble.folded import assign_folds, check_member
+from bakeoff.models.ensemble.limit import OutOfTime, cut_off_after, read_in_time, within
+from bakeoff.models.ensemble.member import Trained, train_member
 from bakeoff.models.ensemble.stack import Stack
 from bakeoff.models.on_parts import CHUNK_ROWS, OnParts
 from bakeoff.models.storage import Stored
@@ -29,9 +30,7 @@ from bakeoff.training.context import FitContext
 READING, STACKING = 0.3, 0.12
 # Of the time to the run's own deadline. The rest is for saving and scoring.
 FITTING = 0.7
-PROBE_ROWS = 500
-# With these details of a member, reports count the ensemble as an LLM.
-OF_AN_LLM = ("base", "api_model", "max_length")
+OUT_OF_TIME = "It ran out of time: raise model.time_limit."
 
 
 class Ensemble(Stored):
@@ -74,35 +73,20 @@ class Ensemble(Stored):
         context = within(context, seconds * (1 - STACKING / 4))
         words = any(getattr(model, "reads_ngrams", False) for model in self._models.values())
         self.reader = PartsReader(words=words)
-        train = self._readable(train, seconds * READING, context)
-        parts, y = (
-            self.reader.fit_transform(train, schema, context.seed),
-            schema.encode(train.target),
-        )
+        train, parts = read_in_time(self.reader, train, seconds * READING, context)
+        y = schema.encode(train.target)
         folds = assign_folds(y, train.units, self._folds, context.seed)
 
-        waiting = [name for name in self._models if name not in self._failed]
-        members, guesses, report = {}, {}, {}
-        for at, name in enumerate(waiting):
-            start, share = time.perf_counter(), for_members.seconds_left / (len(waiting) - at)
-            # One that overruns may take half of the others' time, and no more.
-            with self._surviving(name), cut_off_after((share + for_members.seconds_left) / 2):
-                own = replace(within(for_members, 0.9 * share), details={})
-                members[name], guesses[name] = self._train(name, train, parts, folds, own)
-            if name in self._failed:
-                say(f"  {name} is left out. {self._failed[name]}")
-                continue
-            context.details.update({k: v for k, v in own.details.items() if k in OF_AN_LLM})
-            value = context.evaluator.judge(y, guesses[name][:, : len(schema.outputs)]).value
-            report[name] = {context.metric: value, "seconds": time.perf_counter() - start}
-            say(f"  {name}: {context.metric} {value:.5g} out of fold")
-        self._require_members()
+        trained = self._train_all(train, parts, folds, for_members)
+        guesses = [each.guess for each in trained.values()]
 
         self.stack = Stack()
-        stacked = self.stack.learn([guesses[name] for name in report], parts, y, folds, context)
-        for name, weight in zip(report, self.stack.weights, strict=True):
-            report[name]["weight"] = float(weight)
-        self._members = [members[name] for name in report]
+        stacked = self.stack.learn(guesses, parts, y, folds, context)
+        report = {
+            name: {context.metric: each.score, "seconds": each.seconds, "weight": float(weight)}
+            for (name, each), weight in zip(trained.items(), self.stack.weights, strict=True)
+        }
+        self._members = [each.member for each in trained.values()]
         if not self.stack.correction:
             self._members = [self._members[at] for at in np.flatnonzero(self.stack.weights)]
             self.stack.weights = self.stack.weights[self.stack.weights > 0]
@@ -136,42 +120,32 @@ class Ensemble(Stored):
         super().load(folder, trust)
         self._members = load_members(self.classes, folder, self.schema, trust)
 
-    def _train(
-        self, name: str, train: Split, parts: Parts, folds: np.ndarray, context: FitContext
-    ) -> tuple[Any, np.ndarray]:
-        member = model = self._models[name]
-        if isinstance(model, OnParts):
-            y = self.schema.encode(train.target)
-            guess = model.learn(parts, y, train.units, folds, context)
-        else:
-            member = Folded([], self.schema)
-            guess = member.learn(model, train, parts, folds, context)
-        require(np.isfinite(guess).all(), "It predicted values that are not finite.")
-        return member, guess
-
-    def _readable(self, train: Split, seconds: float, context: FitContext) -> Split:
-        """As many of the rows as can be read in this time."""
-        if seconds == inf or len(train) <= 2 * PROBE_ROWS:
-            return train
-        order = np.random.default_rng(context.seed).permutation(len(train))
-        probe = rows_of(train, order[:PROBE_ROWS])
-        self.reader.fit_transform(probe, context.schema, context.seed)
-        start = time.perf_counter()
-        self.reader.transform(probe.inputs[:1])
-        middle = time.perf_counter()
-        self.reader.transform(probe.inputs)
-        each_row = max(time.perf_counter() - middle - (middle - start), 1e-3) / PROBE_ROWS
-        most = max(int(seconds / each_row / 1.5), PROBE_ROWS)  # fitting reads the words twice
-        if most < len(train):
-            say(f"  The time limit allows {most:,} of the {len(train):,} training rows.")
-        return rows_of(train, np.sort(order[:most]))
+    def _train_all(
+        self, train: Split, parts: Parts, folds: np.ndarray, context: FitContext
+    ) -> dict[str, Trained]:
+        waiting, trained = [name for name in self._models if name not in self._failed], {}
+        for at, name in enumerate(waiting):
+            share = context.seconds_left / (len(waiting) - at)
+            # One that overruns may take half of the others' time, and no more.
+            with self._surviving(name), cut_off_after((share + context.seconds_left) / 2):
+                own = within(context, 0.9 * share)
+                trained[name] = train_member(self._models[name], train, parts, folds, own)
+            if name in trained:
+                say(f"  {name}: {context.metric} {trained[name].score:.5g} out of fold")
+            else:
+                say(f"  {name} is left out. {self._failed[name]}")
+        if not trained and OUT_OF_TIME in self._failed.values():
+            say("  No member finished in time, so the stack starts from a constant.")
+            return {"constant": train_member(Constant(), train, parts, folds, context)}
+        self._require_members()
+        return trained
 
     @contextmanager
     def _surviving(self, name: str) -> Iterator[None]:
         try:
             yield
         except OutOfTime:
-            self._failed[name] = "It ran out of time: raise model.time_limit."
+            self._failed[name] = OUT_OF_TIME
         except Exception as error:
             log.exception("The member %s failed", name)
             kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "

@@ -9,6 +9,9 @@ from bakeoff.models.ensemble.correction import Correction
 from bakeoff.training.context import FitContext
 
 PICKS, MOST_CORRECTED_CLASSES, LEAST_CORRECTED_ROWS = 20, 10, 500
+MOST_JUDGED_ROWS = 100_000
+# To prepare the trees' data, which can't be cut short.
+SECONDS_A_NUMBER = 2e-7
 
 
 class Stack:
@@ -23,21 +26,22 @@ class Stack:
         context: FitContext,
     ) -> np.ndarray:
         """Returns the stack's own outputs for the training rows."""
+        schema, step = context.schema, -(-len(y) // MOST_JUDGED_ROWS)
 
         def loss(outputs: np.ndarray) -> float:
-            return context.evaluator.judge(y, outputs).loss
+            return context.evaluator.judge(y[::step], outputs[::step]).loss
 
-        schema = context.schema
         self.width = len(schema.outputs)
         outputs = [guess[:, : self.width] for guess in guesses]
         self.weights = greedy_weights(outputs, loss)
         joined = np.tensordot(self.weights, outputs, 1)
         self.correction: Correction | None = None
+        numbers = parts.numbers.size + sum(guess.size for guess in guesses)
         worth_trying = len(y) >= LEAST_CORRECTED_ROWS and self.width <= MOST_CORRECTED_CLASSES
-        if worth_trying and context.seconds_left > 0:
+        if worth_trying and context.seconds_left > SECONDS_A_NUMBER * numbers:
             correction = Correction(y, schema, context.metric)
             corrected = correction.learn(joined, guesses, parts, y, folds, context)
-            if loss(corrected) < loss(joined):
+            if _clearly_better(corrected, joined, y, context):
                 self.correction, joined = correction, corrected
         self.tilt = np.ones(self.width)
         if context.metric == "macro_f1":  # it pays to name rare classes more often than is likely
@@ -62,6 +66,15 @@ def greedy_weights(outputs: list[np.ndarray], loss: Callable[[np.ndarray], float
         total += outputs[best]
         tried.append((losses[best], counts / picked))
     return min(tried, key=lambda each: each[0])[1]
+
+
+def _clearly_better(new: np.ndarray, old: np.ndarray, y: np.ndarray, context: FitContext) -> bool:
+    """By over a standard error, since the trees were stopped where these same rows liked best."""
+    scoring = context.evaluator.scoring
+    metric = scoring.metrics[context.metric]
+    after, before = (metric.compute(y, scoring.complete(each)[0]) for each in (new, old))
+    gain = metric.sign * (before.value - after.value)
+    return bool(gain > np.linalg.norm(after.influence - before.influence))
 
 
 def _tilted(outputs: np.ndarray, tilt: np.ndarray) -> np.ndarray:

@@ -103,7 +103,7 @@ class EmbedKnn(OnParts):
         shown: dict[str, np.ndarray] = {}
         for rank, found in enumerate(at.T[:count]):
             own = {"row": self.rows[found], "truth": truths[found], "weight": shares[:, rank]}
-            own |= {"similarity": near[:, rank].astype(float), "input": texts[found]}
+            own |= {"similarity": near[:, rank].round(6), "input": texts[found]}
             shown |= {f"neighbour_{rank + 1}_{name}": cells for name, cells in own.items()}
         predicted = self.schema.frame(self._vote(*voters), inputs.index)
         return pd.concat([predicted, pd.DataFrame(shown, inputs.index)], axis=1)
@@ -139,11 +139,13 @@ class EmbedKnn(OnParts):
         """exp(-distance² / 2), where unlike categories are at distance 1."""
         own, known = (np.c_[each[0], each[1] * weight**0.5] for each in (place, self.known))
         products, step = Products(self.known[2]), CHUNK_CELLS // len(known) + 1
+        # Or which of several equal rows are chosen would depend on how many are asked for.
+        earlier_first = np.linspace(1, 1 - 1e-8, len(known))
         for rows in (slice(start, start + step) for start in range(0, len(own), step)):
             near = closeness(own[rows], known, 0.5)
             if weight and self.known[2].nnz:
                 near *= np.exp(weight / 2 * (products(place[2][rows]) - 1))
-            yield rows, near.clip(1e-30, 1)
+            yield rows, near.clip(1e-30, 1) * earlier_first
 
     def _guess(self, at: np.ndarray, near: np.ndarray) -> np.ndarray:
         return np.c_[self._vote(at, near), neighbour_hints(at, near, self.values)]
@@ -164,5 +166,5 @@ class EmbedKnn(OnParts):
 
 def _shares(near: np.ndarray) -> np.ndarray:
     """Inversely as the squared distance. One that is ruled out, at 0, gets next to nothing."""
-    weights = np.where(near > 0, 1 / (1.01 - near.astype(float)), 1e-12)
+    weights = np.where(near > 0, 1 / (1.01 - near), 1e-12)
     return weights / weights.sum(1, keepdims=True)
