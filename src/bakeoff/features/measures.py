@@ -56,7 +56,7 @@ PACK = re.compile(r" of (?:(?<=pack of )|(?<=case of )|(?<=set of )|(?<=box of )
 SIDE = rf'({FIGURE}) ?(["”″]|[cm]m)? ?[dlwh]?'
 BOX = re.compile(rf"(?<![\w.,]){SIDE} ?[x×] ?{SIDE} ?[x×] ?{SIDE}\b ?([a-z]*)")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-MOST_MEASURES, SAMPLE_ROWS, LEAST_SHARE, MOST_CHARACTERS = 80, 5000, 0.01, 4000
+MOST_MEASURES, SAMPLE_ROWS, LEAST_SHARE, MOST_CHARACTERS = 80, 2000, 0.01, 4000
 
 
 class Measures:

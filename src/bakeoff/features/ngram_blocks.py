@@ -1,7 +1,7 @@
 """TF-IDF of word and character n-grams, in blocks: the whole row, and each column apart."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from bakeoff.schema import Role, Schema
 
 TOKEN = re.compile(rf"\d+\.\d+|{WORD}")
 SLOT_BITS, MIX = 22, np.uint64(0x9E3779B97F4A7C15)
-CHUNK_ROWS, MOST_NGRAMS, MOST_BLOCK_COLUMNS = 5000, 2_000_000, 4
+CHUNK_ROWS, MOST_KEPT_ROWS, MOST_NGRAMS, MOST_BLOCK_COLUMNS = 5000, 100_000, 2_000_000, 4
 # A title or a name, whose model numbers and misspellings are told by their characters.
 SHORT_TEXT = 150
 # Each block's share of a row's squared length.
@@ -31,25 +31,29 @@ class NgramBlocks:
         lengths = {name: train[name].str.len().mean() for name in schema.names(Role.TEXT)}
         self.short = [name for name, length in lengths.items() if length <= SHORT_TEXT][:1]
         self.rows = len(train)
-        # Counted in a pass of their own: holding the counts too would double the peak memory.
+        # A large table is read twice, as holding its counts too would double the peak memory.
+        kept = list(self._chunks(train)) if len(train) <= MOST_KEPT_ROWS else None
         seen = np.zeros(0, np.int32)
-        for blocks in self._chunks(train):
+        for blocks in kept or self._chunks(train):
             seen = seen if seen.size else np.zeros(len(blocks) << SLOT_BITS, np.int32)
             for at, (_, counts) in enumerate(blocks):
                 np.add.at(seen, counts.indices + (at << SLOT_BITS), np.int32(1))
         used = np.flatnonzero(seen)
         self.slots = used[np.argsort(-seen[used], kind="stable")[:MOST_NGRAMS]].astype(np.int32)
         self.seen = seen[self.slots]
-        return self.transform(train)
+        return self._weighted(kept or self._chunks(train), len(train))
 
     def transform(self, inputs: pd.DataFrame) -> Any:
-        if not len(self.slots) or inputs.empty:
-            return sparse.csr_matrix((len(inputs), len(self.slots)), dtype=np.float32)
+        return self._weighted(self._chunks(inputs), len(inputs))
+
+    def _weighted(self, counted: Iterable[list[tuple[float, Any]]], rows: int) -> Any:
+        if not len(self.slots) or not rows:
+            return sparse.csr_matrix((rows, len(self.slots)), dtype=np.float32)
         known = pd.Index(self.slots)
         # An unknown n-gram, at -1, is as rare as any and still takes up its share of the row.
         rarity = 1 + np.log((self.rows + 1) / (np.r_[self.seen, 1] + 1), dtype=np.float32)
         chunks = []
-        for blocks in self._chunks(inputs):
+        for blocks in counted:
             total, parts = sum(weight for weight, _ in blocks), []
             for at, (weight, counts) in enumerate(blocks):
                 column = known.get_indexer(counts.indices + (at << SLOT_BITS)).astype(np.int32)

@@ -1,11 +1,14 @@
 """What `sparse_mlp` predicts for each metric, and its hand-written steps."""
 
+import time
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from scipy import sparse, stats
-from support import fitted
+from support import fitted, make_run
 
 from bakeoff.models.neural.sparse_mlp import quantile
 from bakeoff.models.neural.sparse_training import _adagrad
@@ -43,3 +46,14 @@ def test_it_predicts_what_the_metric_rewards(metric, wanted, tmp_path):
     )
     predicted = run.model.predict(run.dataset.test.inputs).prediction
     assert predicted.mean() == pytest.approx(wanted(run.dataset.train.target), rel=0.15)
+
+
+@pytest.mark.parametrize("model", ["sparse_mlp", "lightgbm"])
+def test_a_deadline_ends_training_that_would_go_on_and_on(model, tmp_path):
+    endless = {
+        "sparse_mlp": ["model.epochs=20000", "model.networks=1"],
+        "lightgbm": ["model.n_estimators=1000000", "model.early_stopping_rounds=null"],
+    }
+    run = make_run(tmp_path, f"model={model}", "data.rows=100", *endless[model])
+    run.model.fit(run.dataset.train, run.dataset.val, replace(run.context, deadline=time.time() + 0.5))
+    assert run.model.predict(run.dataset.test.inputs).prediction.nunique() > 1

@@ -27,7 +27,7 @@ from bakeoff.schema import TABLE_TASKS, Split
 from bakeoff.training.context import FitContext
 
 # Shares of the time limit: the most for reading rows, and what is kept back for the stack.
-READING, STACKING = 0.3, 0.12
+READING, STACKING = 0.4, 0.12
 # Of the time to the run's own deadline. The rest is for saving and scoring.
 FITTING = 0.7
 OUT_OF_TIME = "It ran out of time: raise model.time_limit."

@@ -59,7 +59,7 @@ class SparseMLP(OnParts):
         self.gap_shares = np.isnan(parts.numbers[:, self.gappy]).mean(0, np.float32)
         sparse_rows, dense = partial(self._sparse, parts), self._dense(parts)
         recipe = Recipe(epochs=self._epochs_for(parts), **self._settings)
-        count = self._count if folds is None else folds.max() + 1
+        count = self._count if folds is None else int(folds.max()) + 1
         self.networks, held_out = [], np.zeros((len(y), shares.shape[1] + 1), np.float32)
         for at in range(count):
             held = np.zeros(len(y), bool) if folds is None else folds == at

@@ -92,6 +92,6 @@ def _adagrad(
     column, used = pd.factorize(words.indices)
     compact = sparse.csr_matrix((words.data, column, words.indptr), (len(gradient), len(used)))
     squares[used] += compact.power(2).T @ np.square(gradient).mean(1)
-    compact.data = compact.data * (-rate / np.sqrt(squares[used]))[compact.indices]
+    compact.data = compact.data * (np.float32(-rate) / np.sqrt(squares[used]))[compact.indices]
     change = torch.from_numpy(compact.T @ gradient)
     torch.from_numpy(ngrams).index_add_(0, torch.from_numpy(used), change)
