@@ -55,5 +55,7 @@ def test_a_deadline_ends_training_that_would_go_on_and_on(model, tmp_path):
         "lightgbm": ["model.n_estimators=1000000", "model.early_stopping_rounds=null"],
     }
     run = make_run(tmp_path, f"model={model}", "data.rows=100", *endless[model])
-    run.model.fit(run.dataset.train, run.dataset.val, replace(run.context, deadline=time.time() + 0.5))
+    run.model.fit(
+        run.dataset.train, run.dataset.val, replace(run.context, deadline=time.time() + 0.5)
+    )
     assert run.model.predict(run.dataset.test.inputs).prediction.nunique() > 1
