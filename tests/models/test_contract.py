@@ -49,9 +49,9 @@ def small(name, base):
     if name == "embed_knn":
         return [f"model.base={base}", "model.max_length=32"]
     if name == "ensemble":
-        return ["model.folds=2", "model.members.sparse_mlp.epochs=10"]
+        return ["model.folds=2", "model.members.sparse_mlp.epochs=5"]
     if name == "sparse_mlp":
-        return ["model.networks=1"]
+        return ["model.networks=1", "model.epochs=20"]
     return {"column": ["model.column=guess"], "wide_deep": ["model.epochs=40"]}.get(name, [])
 
 

@@ -38,7 +38,7 @@ class NgramBlocks:
             seen = seen if seen.size else np.zeros(len(blocks) << SLOT_BITS, np.int32)
             for at, (_, counts) in enumerate(blocks):
                 np.add.at(seen, counts.indices + (at << SLOT_BITS), np.int32(1))
-        used = np.flatnonzero(seen)
+        used = np.flatnonzero(seen > 0)
         self.slots = used[np.argsort(-seen[used], kind="stable")[:MOST_NGRAMS]].astype(np.int32)
         self.seen = seen[self.slots]
         return self._weighted(kept or self._chunks(train), len(train))
