@@ -20,6 +20,7 @@ from bakeoff.launch.contenders import contenders_for
 from bakeoff.launch.job import HIDDEN, Job, Plan
 from bakeoff.launch.launchers import GROUP, choose_launcher, split_launcher
 from bakeoff.launch.limits import LIMITS, check_limits, limited
+from bakeoff.launch.members import expand_members
 from bakeoff.launch.overrides import BY_NAME, SECRET, Override
 from bakeoff.launch.processes import warm_up
 from bakeoff.launch.rivals import settle_among
@@ -125,7 +126,9 @@ def _expand(
     for values in itertools.product(*(override.values for override in overrides)):
         chosen = list(zip(overrides, values, strict=True))
         config, name, objects = _base_config(composer, {o.key: value for o, value in chosen})
+        expand_members(composer, config)  # before too, so that a member's settings can be set
         applied = [(o, value) for o, value in chosen if o.key in GROUPS or _apply(config, o, value)]
+        expand_members(composer, config)
         used |= {o.key for o, _ in applied}
         swept = {o.key: value for o, value in applied if len(o.values) > 1 and o.key != "model"}
 

@@ -97,6 +97,10 @@ class FitContext:
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
+    def seconds_left(self) -> float:
+        return float("inf") if self.deadline is None else self.deadline - time.time()
+
+    @property
     def wants_mean(self) -> bool:
         """Squared error rewards predicting the mean; the other metrics a typical value."""
         return self.metric in ("rmse", "r2")
