@@ -42,6 +42,7 @@ class Case(NamedTuple):
 
 METRICS = regression.metrics(False, None) | classification.metrics()
 CASES = {
+    # The argument of `prices` is the sigma of their logarithm.
     "mae, normal errors": Case(prices(0), METRICS["mae"]),
     "mae, skewed errors": Case(prices(1), METRICS["mae"]),
     "mae, very skewed errors": Case(prices(1.5), METRICS["mae"]),
