@@ -72,6 +72,7 @@ def _plan(
 ) -> Plan:
     from bakeoff.launch.job import FRAME
     from bakeoff.launch.plan import make_plan
+    from bakeoff.launch.studies import refined
 
     name, sources, frames = _sources(data, target, test, val)
     values: dict[str, Any] = (
@@ -84,7 +85,11 @@ def _plan(
     choices = {key: [value] for key, value in (values | dict(settings or {})).items()}
     choices |= {} if models is None else {"model": _model_choices(models)}
     choices |= {key: list(each) for key, each in (sweep or {}).items()}
-    return make_plan(_overrides(choices), multirun=True, tunes=tunes, frames=frames)
+
+    def planned(*more: Override) -> Plan:
+        return make_plan([*_overrides(choices), *more], multirun=True, tunes=tunes, frames=frames)
+
+    return refined(planned(), planned)
 
 
 def resume(
@@ -153,6 +158,7 @@ def _carry_out(plan: Plan) -> Leaderboard:
     )
     if plan.sweep_folder:
         board.write_report(plan.sweep_folder / "report.html")
+        board.write_study_charts(plan.sweep_folder)
     return board
 
 

@@ -203,8 +203,10 @@ class RunFolder:
             outputs, count = self.schema.outputs, self.result["rows"]["test"]
         with self.reading(PREDICTIONS):
             rows = self.predictions()[["row", "unit", "truth", *outputs]]
+            # A user has a row for each item.
+            found = rows["row"].nunique() if self.schema.task == "recommending" else len(rows)
             require(
-                self.config and rows["row"].nunique() == count,
+                self.config and found == count,
                 f"{self.path / PREDICTIONS} does not match its {RESULT}.",
             )
 

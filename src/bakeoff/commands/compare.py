@@ -2,7 +2,10 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bakeoff.reporting.leaderboard import Leaderboard
 
 
 def add_to(commands: Any) -> None:
@@ -33,10 +36,11 @@ def _compare(arguments: Namespace) -> None:
 
 def report(
     folders: list[Path], metric: str | None, page: Path, failures: list[str], *more: Path
-) -> None:
+) -> "Leaderboard":
     from bakeoff.reporting.leaderboard import Leaderboard
 
     board = Leaderboard.of(folders, metric, failures)
     print(board)
     for file in (page, *more):
         print(f"Report: {board.write_report(file)}")
+    return board

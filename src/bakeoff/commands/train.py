@@ -4,7 +4,6 @@ import argparse
 import shlex
 import sys
 from argparse import Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.commands.compare import report
@@ -12,7 +11,6 @@ from bakeoff.errors import Stopped
 
 if TYPE_CHECKING:
     from bakeoff.launch.job import Plan
-    from bakeoff.run_folder import RunFolder
 
 SOME_JOBS_FAILED = 3
 TRAIN_HELP = """\
@@ -94,22 +92,14 @@ def carry_out_and_report(plan: "Plan") -> None:
 
     if plan.sweep_folder and not plan.jobs[0].config["dry_run"]:
         runs = [job.folder for job in plan.jobs if job.folder.finished]
-        report([run.path for run in runs], None, plan.sweep_folder / "report.html", failures)
+        board = report(
+            [run.path for run in runs], None, plan.sweep_folder / "report.html", failures
+        )
+        for chart in board.write_study_charts(plan.sweep_folder):
+            print(f"Chart: {chart}")
         for line in terminal.tracker_lines(runs):
             print(line)
-        _show_studies(runs, plan.sweep_folder)
     elif plan.jobs[0].folder.finished:
         print(terminal.summary(plan.jobs[0].folder))
     if failures:
         sys.exit(SOME_JOBS_FAILED)
-
-
-def _show_studies(runs: list["RunFolder"], folder: Path) -> None:
-    from bakeoff.console import printable
-    from bakeoff.reporting.study import studies_of
-    from bakeoff.reporting.terminal import _table
-
-    for number, study in enumerate(studies_of(runs), 1):
-        chart = study.write_chart(folder / f"study{f'-{number}' * (number > 1)}.png")
-        lines = ["", study.title, _table(*study.table, most=None), "", *study.sentences]
-        print(printable("\n".join([*lines, f"Chart: {chart}"])))

@@ -24,7 +24,7 @@ CHANGEABLE = re.compile(
     r"(trainer|logger|rates)\..*|data\.\w*path|model\.(micro_batch_size|gradient_checkpointing)"
     r"|model\.(budget_\w+|concurrency|timeout|job|tuned)"
 )
-PATHS = {"data": ("path", "val_path", "test_path"), "model": ("base", "tokenizer")}
+PATHS = re.compile(r"data\.\w*path|model\.(base|tokenizer|vocabulary)")
 
 
 def resume_plan(
@@ -145,9 +145,10 @@ def _ready(job: Job, changes: dict[str, Any], trust: bool, frames: Mapping[str, 
     require(trust or not foreign, distrust(job.folder.path, examples(foreign)))
     require("_target_" in job.config["model"], f"{job.name} was a Python object: train it anew.")
     config = copy.deepcopy(job.config)
-    for group, keys in PATHS.items():
-        for key in config[group].keys() & keys:
-            config[group][key] = _as_typed_in(job.working_folder, config[group][key])
+    for group in ("data", "model"):
+        for key, value in config[group].items():
+            if PATHS.fullmatch(f"{group}.{key}"):
+                config[group][key] = _as_typed_in(job.working_folder, value)
     public, command = copy.deepcopy(config), list(job.command)
     for key, value in changes.items():
         group, _, leaf = key.partition(".")

@@ -10,6 +10,7 @@ import pandas as pd
 from bakeoff.errors import UserError, require
 from bakeoff.reporting import exports, page, terminal
 from bakeoff.reporting.standings import Contest, contests_of
+from bakeoff.reporting.study import Study, studies_of
 from bakeoff.reporting.verdict import verdict_of
 from bakeoff.run_folder import RESULT, RunFolder, atomic
 from bakeoff.spreadsheets import write_delimited
@@ -23,6 +24,7 @@ class Leaderboard:
     contests: list[Contest]
     # Jobs that failed and folders that could not be read.
     problems: list[str]
+    studies: Sequence[Study] = ()
 
     @classmethod
     def of(
@@ -48,7 +50,7 @@ class Leaderboard:
                 problems.append(f"Skipped {len(group)} runs on {group[0].result['data']}: {error}")
         where = ", ".join(map(str, folders))
         require(contests, "\n".join([*problems, f"There is no run to rank in {where}."]))
-        return cls(contests, problems)
+        return cls(contests, problems, studies_of([run for own in groups.values() for run in own]))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -95,14 +97,22 @@ class Leaderboard:
                 draft.write_text(text, "utf-8", "replace")
         return file
 
+    def write_study_charts(self, folder: Path) -> list[Path]:
+        return [
+            study.write_chart(folder / f"study{f'-{number}' * (number > 1)}.png")
+            for number, study in enumerate(self.studies, 1)
+        ]
+
     def _page(self) -> str:
-        return page.render(self.contests, self.problems, whole=True)
+        return page.render(self.contests, self.problems, whole=True, studies=self.studies)
 
     def _repr_html_(self) -> str:
         return page.render(self.contests, self.problems, whole=False)
 
     def __repr__(self) -> str:
-        return terminal.leaderboard(self.contests, self.problems)
+        return "\n".join(
+            [terminal.leaderboard(self.contests, self.problems), *map(terminal.study, self.studies)]
+        )
 
 
 def check_format(file: Path) -> str:

@@ -5,13 +5,13 @@ import hashlib
 import shlex
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
 
 import jinja2
 
 from bakeoff.reporting import llms, one_run, plots, wording
 from bakeoff.reporting.breakdown import Breakdown
 from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.study import Study
 from bakeoff.reporting.verdict import verdict_of
 from bakeoff.run_folder import RunFolder
 
@@ -20,12 +20,9 @@ CHART_BYTES = 5_000_000
 
 
 def render(
-    contests: Sequence[Contest], problems: Sequence[str], whole: bool, studies: Sequence[Any] = ()
+    contests: Sequence[Contest], problems: Sequence[str], whole: bool, studies: Sequence[Study] = ()
 ) -> str:
-    """The whole page, or just its verdicts and leaderboards, for a notebook.
-
-    A study has a `title`, `sentences`, a `table` of header and rows, and a chart from `png()`.
-    """
+    """The whole page, or just its verdicts and leaderboards, for a notebook."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("bakeoff.reporting"),
         autoescape=True,

@@ -15,6 +15,7 @@ from rich.table import Table
 from bakeoff.console import printable
 from bakeoff.reporting import one_run, wording
 from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.study import Study
 from bakeoff.reporting.verdict import verdict_of
 from bakeoff.reporting.wording import dollars, duration, figure
 from bakeoff.run_folder import RunFolder
@@ -32,6 +33,11 @@ def leaderboard(contests: Sequence[Contest], problems: Sequence[str]) -> str:
         parts += [*wording.notes(contest), "", _wrapped(f"Verdict. {verdict.advice}", "")]
         parts += [_wrapped(finding, "- ") for finding in verdict.findings]
     return printable("\n".join([*parts, "", *problems]))
+
+
+def study(found: Study) -> str:
+    table, sentences = _table(*found.table, most=None), [_wrapped(s, "- ") for s in found.sentences]
+    return printable("\n".join([found.title, table, "", *sentences, ""]))
 
 
 def headline(result: Mapping[str, Any]) -> str:
