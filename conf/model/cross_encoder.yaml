@@ -8,7 +8,7 @@ model:
   max_length: auto # tokens of query and document together: the base's limit, up to 512
 
   epochs: 1 # 0 uses it as it is; so does a fine-tune that validates no better
-  loss: pairwise_logistic # any of neural_ranker's
+  loss: lambdaloss # any of neural_ranker's
   list_size: 16
   negatives: 4 # if irrelevant documents are rare, each training list borrows up to so many
   learning_rate: 0.00005
