@@ -69,8 +69,9 @@ class Run:
 
     @property
     def label(self) -> str:
-        name, variant = self.identity.name, getattr(self.model, "variant", None)
-        return f"{name} ({variant})" if variant else name
+        marks = getattr(self.model, "variant", None), self.origin.get("tuning") and "tuned"
+        variant = ", ".join(filter(None, marks))
+        return f"{self.identity.name} ({variant})" if variant else self.identity.name
 
     @property
     def source(self) -> str:

@@ -33,8 +33,8 @@ def test_an_llm_that_wins_is_shipped_with_its_gap_price_and_limits(contender, tm
 
 
 def test_a_dear_leader_that_is_not_surely_ahead_gives_way(contender, tmp_path):
-    llm = contender("llm", 5, price=0.25, own=3, base="meta-llama/Llama-3.1-8B", max_length=256)
-    trees = contender("trees", 5.9, price=2e-6, own=3)
+    llm = contender("llm", 5, price=0.25, own=1, base="meta-llama/Llama-3.1-8B", max_length=256)
+    trees = contender("trees", 5.2, price=2e-6, own=1)
     contender("poor", 20, price=1e-6)
     board = bakeoff.compare(tmp_path)
     assert errors(llm).mean() < errors(trees).mean()
@@ -42,9 +42,27 @@ def test_a_dear_leader_that_is_not_surely_ahead_gives_way(contender, tmp_path):
     worst = board.table.behind[1] + board.table.margin[1]
     assert f"It could be worse by up to {worst:.3f}" in board.verdict
     assert "llm, is not shown to differ from the best non-LLM, trees" in board.verdict
-    assert len(re.findall("Telling llm from trees would take about", board.verdict)) == 1
+    assert len(re.findall("Telling llm from trees would take", board.verdict)) == 1
     assert "no evidence" not in board.verdict
     assert [s.name for s in frontier(board.contests[0])] == ["llm", "trees", "poor"]
+
+
+def test_a_cheap_model_that_could_be_much_worse_is_not_shipped(contender, tmp_path):
+    contender("llm", 5, price=0.25, own=3, **SMALL)
+    contender("trees", 5.9, price=2e-6, own=3)
+    verdict = bakeoff.compare(tmp_path).verdict
+    assert verdict.startswith("Ship llm: it leads, though not surely, and its cheaper rivals could")
+    assert "The cheapest model not shown to be worse is trees" in verdict
+
+
+def test_a_run_that_was_cut_short_is_told_and_never_pooled_with_a_whole_one(contender, tmp_path):
+    contender("trees", 8)
+    contender("llm", 15, cut_short=True, **SMALL)
+    assert "The time limit cut short the training of llm" in bakeoff.compare(tmp_path).verdict
+    whole = errors(contender("llm", 5, **SMALL)).mean()
+    board = bakeoff.compare(tmp_path)
+    assert board.table.value[0] == pytest.approx(whole)
+    assert "The time limit" not in board.verdict
 
 
 @pytest.mark.parametrize(("kind", "advice"), [("Constant", "Ship none"), ("Column", "Keep plain")])

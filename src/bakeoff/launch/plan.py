@@ -147,7 +147,8 @@ def _expand(
             space = search_of(name, resolved["model"], block, typed - set(GROUPS))
             job = replace(job, search={"space": space, "trials": None, "seconds": None})
         if not objects:
-            job = replace(job, command=command_of(data, applied))
+            own = [f"--config-dir={composer.config_dir}"] * bool(composer.config_dir)
+            job = replace(job, command=command_of(data, applied) + own)
         # A setting that a model lacks must not run that model once for each of its values.
         if not any((other.name, other.config) == (job.name, job.config) for other in jobs):
             jobs.append(job)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.evaluation.intervals import interval, paired_margins
-from bakeoff.reporting.standings import _flat
+from bakeoff.reporting.standings import flat_settings
 from bakeoff.run_folder import RunFolder
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.metric import Estimate, Metric
@@ -77,7 +77,7 @@ class Curves:
 def curves_of(runs: Sequence[RunFolder], x: str) -> Curves:
     metric = runs[0].result["metric"]
     measure = scoring_for(runs[0].schema, runs[0].result["hit_absolute"]).metrics[metric]
-    configs = [dict(_flat(run.config)) for run in runs]
+    configs = [dict(flat_settings(run.config)) for run in runs]
     sizes = _sizes(runs, configs)
     grouped: dict[str, dict[Any, list[RunFolder]]] = defaultdict(lambda: defaultdict(list))
     controls = set()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bakeoff.console import printable
 from bakeoff.reporting import wording
 from bakeoff.reporting.standings import Contest
+from bakeoff.reporting.study import Study
 from bakeoff.reporting.verdict import verdict_of
 
 LATEX = {
@@ -22,7 +23,7 @@ LATEX = {
 }
 
 
-def markdown(contests: Sequence[Contest], problems: Sequence[str]) -> str:
+def markdown(contests: Sequence[Contest], problems: Sequence[str], studies: Sequence[Study]) -> str:
     parts = []
     for contest in contests:
         verdict = verdict_of(contest)
@@ -33,6 +34,9 @@ def markdown(contests: Sequence[Contest], problems: Sequence[str]) -> str:
             markdown_table(*wording.table(contest)),
             *map(_in_markdown, wording.notes(contest)),
         ]
+    for study in studies:
+        parts += [f"## {_in_markdown(study.title)}", markdown_table(*study.table)]
+        parts += map(_in_markdown, study.sentences)
     return "\n\n".join([*parts, *map(_in_markdown, problems)]) + "\n"
 
 

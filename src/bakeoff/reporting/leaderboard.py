@@ -92,9 +92,7 @@ class Leaderboard:
             if kind == ".csv":
                 write_delimited(self.table.astype({"run": "str"}), draft, ",")
             else:
-                write = {".md": exports.markdown, ".tex": exports.latex}.get(kind)
-                text = write(self.contests, self.problems) if write else self._page()
-                draft.write_text(text, "utf-8", "replace")
+                draft.write_text(self._text(kind), "utf-8", "replace")
         return file
 
     def write_study_charts(self, folder: Path) -> list[Path]:
@@ -103,7 +101,11 @@ class Leaderboard:
             for number, study in enumerate(self.studies, 1)
         ]
 
-    def _page(self) -> str:
+    def _text(self, kind: str) -> str:
+        if kind == ".tex":
+            return exports.latex(self.contests, self.problems)
+        if kind == ".md":
+            return exports.markdown(self.contests, self.problems, self.studies)
         return page.render(self.contests, self.problems, whole=True, studies=self.studies)
 
     def _repr_html_(self) -> str:

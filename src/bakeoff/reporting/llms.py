@@ -38,13 +38,11 @@ def limits(contest: Contest) -> list[str]:
     elif sizes:
         found.append("Each result holds for that model alone, not for larger or smaller ones.")
     sentences = [" ".join(found)] if found else []
-    for standing in contest.standings:
-        details = standing.entry.runs[0].result["details"]
-        if "planned_steps" in details:
-            sentences.append(
-                f"The time limit ended {name(standing)}'s training at step {details['steps']:,} of "
-                f"{details['planned_steps']:,}, so it may be better than it looks."
-            )
+    if short := [name(s) for s in contest.standings if s.entry.settings["cut short"]]:
+        sentences.append(
+            f"The time limit cut short the training of {', '.join(short)}, which may do better "
+            "with more."
+        )
     return sentences
 
 

@@ -104,10 +104,6 @@ class Contest:
         return [s for s in self.standings if s.behind <= s.margin + 1e-12 * abs(s.value)]
 
     @property
-    def size(self) -> int:
-        return self.facts.get("units", self.facts["rows"]["test"])
-
-    @property
     def facts(self) -> dict[str, Any]:
         return self.standings[0].entry.runs[0].result
 
@@ -177,13 +173,17 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
     """The entries of each model that were validated on the same rows."""
     entries: dict[tuple[str, str, str], Entry] = {}
     for run in runs:
-        settings = {k: v for k, v in _flat(run.config) if not NOT_SETTINGS.fullmatch(k)}
+        settings = {k: v for k, v in flat_settings(run.config) if not NOT_SETTINGS.fullmatch(k)}
         details = run.result["details"]  # has what `auto` came to
         settings |= {
             f"model.{k}": details[k]
             for k in ("base", "revision", "max_length", "server")
             if k in details
         }
+        for trial in run.result.get("tuning", {}).get("trials", ()):
+            # What a search found is its outcome, and is pooled over seeds like any other.
+            settings |= {f"model.{key}": "tuned" for key in trial["settings"]}
+        settings["cut short"] = bool(details.get("cut_short"))
         settings["metric"] = run.result["metric"]
         settings["training data"] = run.result["train_fingerprint"][:6]
         key = run.result["label"], run.result["val_fingerprint"], repr(sorted(settings.items()))
@@ -203,9 +203,9 @@ def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:
     yield from families.values()
 
 
-def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat_settings(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in config.items():
         if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat_settings(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from bakeoff.reporting import llms
 from bakeoff.reporting.standings import Contest, Standing
-from bakeoff.reporting.wording import fine_dollars, score, tested, words
+from bakeoff.reporting.wording import fine_dollars, score, test_size, tested, words
 
 # A saving counts if it halves the cost, and comes to ten cents a million predictions.
 CHEAPER_BY, LEAST_SAVING = 2, 0.0001
+# A cheaper model stands in for the leader only if it could add at most this share to its error.
+MOST_RISK = 0.1
 # A gap under this share of its margin is too small to plan a test set by.
 NEGLIGIBLE = 0.1
 
@@ -47,15 +49,29 @@ def _advice(contest: Contest) -> tuple[Standing | None, str]:
         return None, f"Ship none yet: no model is shown to beat {floor.name}, which reads no input."
     if own := next((s for s in close if s.entry.is_given), None):
         return own, f"Keep {own.name}: no model is shown to beat the predictions you already have."
-    least = min(map(_price, close))
-    ship = next(s for s in close if _price(s) <= max(CHEAPER_BY * least, least + LEAST_SAVING))
+    floors = [s for s in contest.standings if s.entry.ignores_inputs or s.entry.is_given]
+    error = abs(1 - leader.value if contest.higher_is_better else leader.value)
+    safe = [leader] + [
+        s
+        for s in close[1:]
+        if s.behind + s.margin <= MOST_RISK * error
+        and all(_outcome(contest, s, floor) == "beat" for floor in floors)
+    ]
+    ship = _best_of_cheapest(safe)
     if ship is not leader:
         why = f"it is not shown to be worse than {leader.name}, and costs less to run"
     elif len(close) == 1:
         why = "every other model is shown to be worse"
+    elif _best_of_cheapest(close) is not leader:
+        why = "it leads, though not surely, and its cheaper rivals could be much worse"
     else:
         why = "it leads, though not surely, and no close rival is much cheaper to run"
     return ship, f"Ship {ship.name}: {why}."
+
+
+def _best_of_cheapest(ranked: list[Standing]) -> Standing:
+    least = min(map(_price, ranked))
+    return next(s for s in ranked if _price(s) <= max(CHEAPER_BY * least, least + LEAST_SAVING))
 
 
 def _lead(contest: Contest) -> str:
@@ -139,7 +155,7 @@ def _to_settle(contest: Contest, ship: Standing | None) -> str:
     for one, other in pairs:
         gap, margin = abs(one.behind - other.behind), contest.margin(one, other)
         if margin and gap <= margin:
-            count = rows_to_settle(contest.size, max(gap, NEGLIGIBLE * margin), margin)
+            count = rows_to_settle(test_size(contest.facts), max(gap, NEGLIGIBLE * margin), margin)
             about = "about" if gap > NEGLIGIBLE * margin else "over"
             more = tested(contest.facts, count).replace(" test", " more test", 1)
             names = contest.short_name(one), contest.short_name(other)

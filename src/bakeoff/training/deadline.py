@@ -33,5 +33,5 @@ class Deadline(Callback):
         scoring = timed * self.quickest * module.steps_per_epoch * self.epochs_to_score
         if team.total(now + scoring > self.context.deadline)[0]:
             say(f"  Out of time: training ends at step {module.step:,} of {module.steps:,}.")
-            self.context.details["planned_steps"] = module.steps
+            self.context.details["cut_short"] = True
             trainer.should_stop = True
