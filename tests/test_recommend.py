@@ -85,3 +85,11 @@ def test_a_study_ends_with_its_chart(cli, tiny_llama, tmp_path):
     )
     assert outcome.code == 0 and "0 (the control)" in outcome.out
     assert (tmp_path / "study/study.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_training_from_a_dataframe(tmp_path):
+    settings = {"data": "ratings", "logger": "none"}
+    rows = demo_ratings(40)[["user", "item"]]
+    board = bakeoff.train(rows, models="popularity", settings=settings, folder=tmp_path)
+    assert board.table.metric.tolist() == ["ndcg@10"]
+    assert bakeoff.load(board.best).recommend().name[0] in rows["item"].value_counts().index[:10]
