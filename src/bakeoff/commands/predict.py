@@ -10,8 +10,9 @@ from typing import Any
 from bakeoff.errors import UserError, require
 
 PREDICT_OPTIONS = (
+    "interval",
     *("encoding", "sheet", "decimal", "day_first"),
-    *("queries", "documents", "budget_usd", "budget_tokens", "top_k"),
+    *("queries", "documents", "budget_usd", "budget_tokens", "top_k", "neighbours"),
 )
 
 
@@ -20,6 +21,9 @@ def add_to(commands: Any) -> None:
     predict.add_argument("folder", metavar="RUN")
     predict.add_argument("input", metavar="INPUT")
     predict.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: CSV on stdout")
+    predict.add_argument(
+        "--interval", type=float, metavar="LEVEL", help="such as 0.9: adds lower and upper"
+    )
     predict.add_argument("--encoding", help="such as cp949")
     predict.add_argument("--sheet", help="of a workbook")
     predict.add_argument("--decimal", choices=["point", "comma"], help="where 1.299 is ambiguous")
@@ -31,6 +35,9 @@ def add_to(commands: Any) -> None:
     predict.add_argument("--budget-usd", type=float, help="for an API model; default: its run's")
     predict.add_argument("--budget-tokens", type=int, metavar="N")
     predict.add_argument("-k", "--top-k", type=int, metavar="N", help="items a user; default: 10")
+    predict.add_argument(
+        "--neighbours", type=int, metavar="N", help="embed_knn: adds the N nearest training rows"
+    )
     predict.set_defaults(run=_predict)
 
     generate = commands.add_parser("generate", help="continue a prompt with a language model's run")
@@ -54,9 +61,9 @@ def add_to(commands: Any) -> None:
 
 
 def _predict(arguments: Namespace) -> None:
-    from bakeoff.data.files.write import write_delimited
     from bakeoff.launch.build import load_predictor
     from bakeoff.run_folder import RunFolder
+    from bakeoff.spreadsheets import write_delimited
 
     if output := arguments.output:
         needed = [Path(arguments.input), *RunFolder(arguments.folder).stored_files]
