@@ -9,3 +9,10 @@ learning_rate: 0.003
 ngram_learning_rate: 0.08
 dropout: 0.2
 ngram_dropout: 0.5
+search: # for `bakeoff tune`
+  hidden: [64, 96, 192]
+  epochs: [3, 6, 12, 30]
+  learning_rate: { low: 0.001, high: 0.01, log: true }
+  ngram_learning_rate: { low: 0.02, high: 0.3, log: true }
+  dropout: { low: 0.0, high: 0.5 }
+  ngram_dropout: { low: 0.0, high: 0.7 }
