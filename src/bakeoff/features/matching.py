@@ -95,7 +95,7 @@ class Matching:
         index.data *= np.bincount(index.col)[index.col] <= MOST_POSTINGS
         index = index.T.tocsr()
         index.eliminate_zeros()
-        found = []
+        found: list[np.ndarray] = []
         for start in range(0, len(asked), QUERIES_AT_A_TIME):
             scores = counts[asked[start : start + QUERIES_AT_A_TIME]] @ index
             for low, high in pairwise(scores.indptr):
