@@ -13,6 +13,7 @@ contenders:
     xgboost: no_text
     wide_deep: no_text
     sparse_mlp: text
+    kernel_ridge: text
     embed_knn: text
     ensemble: always
     llama_qlora: text_or_gpu

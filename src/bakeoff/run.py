@@ -117,6 +117,7 @@ class Run:
         measured = cost.team_cost(team.gather(own))
         if not team.leads():
             return
+        measured["fit_usd"] += context.cost.get("fit_api_usd") or 0
 
         if evaluator.scoring.lacks_probabilities(predicted):
             evaluator.drop_probabilities()

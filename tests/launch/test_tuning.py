@@ -144,4 +144,4 @@ def test_a_network_ends_its_training_at_the_deadline_and_is_scored(tmp_path):
     run.folder.begin(run.config)
     run.execute()
     details = run.folder.result["details"]
-    assert (details["steps"], details["planned_steps"]) == (1, 500)
+    assert (details["steps"], details["cut_short"]) == (1, True)

@@ -54,6 +54,7 @@ def load_table(**settings: Any) -> Dataset:
         prediction_columns=existing,
         missing=data.missing,
         spelling=data.spelling,
+        settings={"by_time": True} if named["time"] else {},
     )
     inputs = data.inputs[[*columns, *existing]]
     train, val, test = (

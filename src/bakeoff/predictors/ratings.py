@@ -75,7 +75,7 @@ class Recommender(Predictor):
             )
             liked = (rows["rating"] >= settings["liked"]).to_numpy()
 
-        found = {text: self.items.find(text, ids_first=True) for text in rows["item"].unique()}
+        found = self.items.find_all(rows["item"].unique().tolist())
         items = (
             rows["item"].map({t: f[0] if len(f) == 1 else -1 for t, f in found.items()}).to_numpy()
         )
@@ -133,17 +133,25 @@ class Finder:
             for spelling in {_plain(name), _plain(self.catalogue.label(item))} if name else ():
                 self.by_name[spelling].append(item)
 
-    def find(self, text: str, ids_first: bool = False) -> list[int]:
-        """A typed "300" is the film of that name, and in a file it is the id."""
-        by_id = [self.by_id[text]] if text in self.by_id else []
-        if by_id and ids_first:
-            return by_id
+    def find(self, text: str) -> list[int]:
+        """By name, and else by id: "300" is the film of that name."""
         found = self.by_name.get(_plain(text), [])
+        by_id = [self.by_id[text]] if text in self.by_id else []
         return [i for i in found if self.catalogue.label(i) == text] or found or by_id
 
-    def one(self, text: str) -> int:
+    def find_all(self, texts: list[str]) -> dict[str, list[int]]:
+        """A file has ids or names, whichever more of it are."""
+        ids = {text: [self.by_id[text]] if text in self.by_id else [] for text in texts}
+        names = {text: self._by_title(text) for text in texts}
+        named = sum(found != ids[text] for text, found in names.items())
+        return ids if sum(map(len, ids.values())) > named else names
+
+    def _by_title(self, text: str) -> list[int]:
         name, year = parse_title(text)
-        found = self.find(text) or self.find(f"{name} ({year})") or self.find(name)
+        return self.find(text) or self.find(f"{name} ({year})") or self.find(name)
+
+    def one(self, text: str) -> int:
+        found, name = self._by_title(text), parse_title(text)[0]
         if len(found) == 1:
             return found[0]
         near = found or self._near(_plain(name))

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from bakeoff.evaluation.intervals import interval, paired_margins
+from bakeoff.evaluation.intervals import LEVEL, interval, paired_margins
 from bakeoff.reporting.standings import flat_settings
 from bakeoff.run_folder import RunFolder
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.metric import Estimate, Metric
 
 SIZE = "data.max_train_rows"
+LEAST_SPLITS = 3
 # Runs that differ in these are repeats, and are pooled.
 REPEATS = ("seed", "data.split_seed", "model.validate")
 
@@ -27,6 +29,8 @@ class Point:
     # Summed by unit, which keeps its number over splits: one that is tested twice counts once.
     influence: pd.Series
     validation: float
+    # By data.split_seed.
+    splits: pd.Series
 
 
 class Gap(NamedTuple):
@@ -68,7 +72,8 @@ class Curves:
         ]
         margins = paired_margins(estimates, table.index.to_numpy())[0, 1:]
         gains = [self.measure.sign * (reference.value - point.value) for point in points]
-        return list(map(Gap, gains, margins))
+        over_splits = [_over_splits(point.splits - reference.splits) for point in points]
+        return list(map(Gap, gains, np.maximum(margins, over_splits)))
 
     def loss(self, point: Point, by_validation: bool = False) -> float:
         return self.measure.sign * (point.validation if by_validation else point.value)
@@ -138,6 +143,16 @@ def _point(runs: Sequence[RunFolder], metric: str) -> Point:
         influences.append(pd.Series(estimate.influence / len(runs), scoring.units(rows)))
     influence, value = pd.concat(influences).groupby(level=0).sum(), float(np.mean(values))
     pooled = Estimate(value, influence.to_numpy())
-    ends = interval(pooled, scoring.metrics[metric], influence.index.to_numpy())
+    low, high = interval(pooled, scoring.metrics[metric], influence.index.to_numpy())
+    splits = (
+        pd.Series(values).groupby([run.config["data"].get("split_seed", 0) for run in runs]).mean()
+    )
+    ends = min(low, value - _over_splits(splits)), max(high, value + _over_splits(splits))
     validation = np.mean([run.result["val_metrics"].get(metric, np.nan) for run in runs])
-    return Point(value, *ends, influence, float(validation))
+    return Point(value, *ends, influence, float(validation), splits)
+
+
+def _over_splits(values: pd.Series) -> float:
+    """The ± on their mean. It covers the draw of the training rows, which matters when few."""
+    count = values.count()
+    return float(stdtrit(count - 1, (1 + LEVEL) / 2) * values.sem()) if count >= LEAST_SPLITS else 0

@@ -147,7 +147,9 @@ class Findings:
     def _gap(self, curve: Curve, other: Curve, x: Any) -> Gap:
         own, theirs = curve.at(x), other.at(x)
         assert own and theirs
-        return self.study.gaps([own], theirs)[0]
+        # Among all the curves, since the leader was picked from them on the same rows.
+        rest = [c.at(x) for c in self.study.curves if c is not curve and c is not other]
+        return self.study.gaps([own, *filter(None, rest)], theirs)[0]
 
     def _by(self, gap: Gap) -> str:
         side = "better" if gap.gain >= 0 else "worse"

@@ -11,10 +11,9 @@ from bakeoff.reporting.wording import Grid, cell, duration, figure, words
 def remarks(result: Mapping[str, Any]) -> list[str]:
     """On one run's time limit, prediction intervals and tuning."""
     found, details = [], result["details"]
-    if "planned_steps" in details:
+    if details.get("cut_short"):
         found.append(
-            f"The time limit ended its training at step {details['steps']:,} of "
-            f"{details['planned_steps']:,}. With no limit, its command trains it in full."
+            "The time limit cut its training short. With none, its command trains in full."
         )
     if interval := result.get("prediction_interval"):
         found.append(

@@ -134,4 +134,8 @@ def _study(runs: list[RunFolder], x: str) -> Study | None:
     if len(curves.curves) < 4:
         grid = [list(row) for row in zip([axis, *labels], *grid[1:], strict=True)]
     sentences = findings.of_sizes() if x == SIZE else findings.of_setting(name)
+    if x == SIZE and (held := max(run.result["rows"]["val"] for run in runs)):
+        least = min(run.result["rows"]["val"] for run in runs)
+        count = f"{least:,}" + f" to {held:,}" * (held > least)
+        sentences.append(f"Besides the training {unit}, {count} others chose settings and weights.")
     return Study(title, sentences, (grid[0], grid[1:]), curves, axis, x == SIZE)

@@ -97,7 +97,19 @@ def shortlists(
         at = slice(start, start + chunk)
         lists = [candidates_of(*own, items) for own in zip(histories[at], given[at], strict=True)]
         for own, scores, k in zip(lists, score(histories[at], lists), wanted[at], strict=True):
-            best = ~(scores < np.partition(scores, -k)[-k]) if k < len(own) else slice(None)
+            best = _best(scores, k, WANTED in inputs)
             kept.append(own[best].astype(np.int32))
             scored.append(scores[best])
     return pd.DataFrame({"items": cells(kept), "prediction": cells(scored)}, inputs.index)
+
+
+def _best(scores: np.ndarray, k: int, exactly: bool) -> np.ndarray | slice:
+    if k >= len(scores):
+        return slice(None)
+    last = np.partition(scores, -k)[-k]
+    above, tied = np.flatnonzero(~(scores <= last)), np.flatnonzero(scores == last)
+    if exactly:
+        tied = tied[: max(k - len(above), 0)]
+    elif len(above) and len(above) + len(tied) == len(scores):
+        tied = tied[:0]  # that may be most of the catalogue, and what is left out ties anyway
+    return np.sort(np.r_[above, tied])

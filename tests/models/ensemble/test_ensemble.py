@@ -1,7 +1,6 @@
 """No label reaches its own row's guess, and no member can sink or subvert the ensemble."""
 
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -146,9 +145,8 @@ def test_macro_f1_names_a_rare_class_that_accuracy_would_not(tmp_path):
 def test_members_that_crash_or_hang_are_left_out_and_named(own_models, tmp_path):
     members = "{a:{_target_:own_members.Crashes},constant:{},b:{_target_:own_members.Hangs}}"
     run = make_run(tmp_path, *QUICK, f"model.members={members}", "model.time_limit=1")
-    began = time.perf_counter()
     run.model.fit(run.dataset.train, run.dataset.val, run.context)
-    assert time.perf_counter() - began < 60  # it was cut off; the benchmark times how exactly
+    assert run.context.details["cut_short"]
     left_out = run.context.details["left_out"]
     assert left_out["a"] == "MemoryError: no room"
     assert "ran out of time" in left_out["b"]
@@ -172,6 +170,19 @@ def test_networks_estimators_and_api_models_can_be_members(api, tmp_path):
     result = run.folder.result
     assert list(result["details"]["members"]) == ["wide_deep", "knn", "openai"]
     assert result["fallback_rows"] == 0
+    is_kept = result["details"]["members"]["openai"]["weight"] > 0
+    assert ("api_model" in result["details"]) == is_kept
+    assert result["cost"]["fit_usd"] > result["cost"]["fit_api_usd"] > 0
+
+
+def test_a_split_by_time_weighs_members_by_later_rows(tmp_path):
+    days = np.arange(400.0)
+    rows = pd.DataFrame({"day": days * 1.5, "y": days + 20 * np.sin(days / 15)})
+    settings = ["model.members={feature_linear:{},lightgbm:{n_estimators:100,learning_rate:0.2}}"]
+    settings += ["data.target=y", "data.time=day", "data.keep=[day]"]
+    members = fitted(tmp_path, *QUICK[:2], *settings, frame=rows).context.details["members"]
+    assert members["lightgbm"]["mae"] < members["feature_linear"]["mae"]  # out of fold
+    assert members["feature_linear"]["weight"] > 0.5
 
 
 def test_an_api_members_budget_covers_all_its_copies(api, tmp_path):
@@ -185,6 +196,7 @@ def test_an_api_members_budget_covers_all_its_copies(api, tmp_path):
     each = [one._context.cost[key] for one in member.copies]
     assert run.folder.result["cost"][key] == pytest.approx(sum(each))
     assert min(each) > 0
+    assert not bakeoff.compare(tmp_path).problems
 
 
 def test_a_stored_ensemble_loads_others_classes_only_on_trust(own_models, tmp_path):

@@ -12,7 +12,8 @@ from bakeoff.data.ratings.builtin import demo_ratings
 from bakeoff.errors import UserError
 from bakeoff.models.llm import likelihood
 from bakeoff.models.recommending import base
-from bakeoff.tasks.recommending_lists import Catalogue
+from bakeoff.predictors.ratings import Finder
+from bakeoff.tasks.recommending_lists import Catalogue, users_frame
 
 MODELS = sorted(
     path.stem for path in (ROOT / "conf/model").glob("*.yaml") if "demo_ratings" in path.read_text()
@@ -83,6 +84,33 @@ def test_learns_and_reloads(name, protocol, bases, tmp_path):
     assert len(best) == len(Catalogue.of(run.dataset.schema).ids) + 1 - 5
     assert "Aldren deluxe kettle" in set(best.name) and not set(liked) & set(best.name)
     assert best.prediction.is_monotonic_decreasing and np.isfinite(best.prediction).all()
+
+
+@pytest.mark.parametrize("name", ["bpr", "ease", "hybrid"])
+def test_the_history_lifts_it_above_popularity(name, tmp_path):
+    def score(*model):
+        run = executed(tmp_path / model[0], "data.protocol=catalogue", *model)
+        return run.folder.result["metrics"]["ndcg@10"]
+
+    own = score(f"model={name}", *["model.base=null"] * (name == "hybrid"))
+    assert own > 1.1 * score("model=popularity")
+
+
+def test_recommend_uses_settings_that_were_chosen_for_the_catalogue(tmp_path):
+    paper, catalogue = (
+        fitted(tmp_path / protocol, *SMALL, "model=ease", f"data.protocol={protocol}").model
+        for protocol in ("paper", "catalogue")
+    )
+    users = users_frame([(np.array([1, 2]), None)])
+    served, twin = (each.predict(users).prediction[0] for each in (paper, paper.for_catalogue))
+    assert served.tolist() == twin.tolist()
+    assert catalogue.for_catalogue is None
+
+
+def test_a_file_of_titles_is_never_read_as_ids():
+    finder = Finder(Catalogue(["300", "7", "9"], ["Quiz Show", "300", "Toy Story"], {}))
+    assert finder.find_all(["300", "Toy Story (1995)"]) == {"300": [1], "Toy Story (1995)": [2]}
+    assert finder.find_all(["300", "9"]) == {"300": [0], "9": [2]}
 
 
 @pytest.mark.parametrize(

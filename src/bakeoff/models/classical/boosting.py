@@ -94,7 +94,10 @@ class Boosting(Stored, ABC):
             if step % CURVE_EVERY == 0 or step < CURVE_EVERY:
                 curves = {"train/loss": self._train_loss(), f"val/{context.metric}": value}
                 evaluator.log_curve(step, curves)
-            if step - best >= self._patience or context.seconds_left <= 0:
+            if step - best >= self._patience:
+                break
+            if context.seconds_left <= 0:
+                context.details["cut_short"] = True
                 break
         return best
 

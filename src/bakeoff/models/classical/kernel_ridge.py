@@ -45,7 +45,9 @@ class KernelRidge(OnParts):
 
         def too_large(rows: float) -> bool:
             needed = len(y) / rows * seconds * (rows / len(trial)) ** 2
-            return rows > self._block_rows or (rows > 200 and needed > context.seconds_left)
+            if late := 200 < rows <= self._block_rows and needed > context.seconds_left:
+                context.details["cut_short"] = True
+            return late or rows > self._block_rows
 
         self.cuts: list[tuple[np.ndarray, float]] = []
         groups, sketch = [np.arange(len(y))], _sketch(points)

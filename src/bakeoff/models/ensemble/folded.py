@@ -56,8 +56,8 @@ class Folded:
                 one.fit(rest, held, own)
                 outputs[folds == fold] = self._outputs(one, held.inputs)
             context.details.update(own.details)
-            if price := own.cost.get(key := "predict_usd_per_1000"):  # every copy is asked
-                context.cost[key] = context.cost.get(key, 0) + price
+            if "api_model" in own.details:
+                _add_bill(context.cost, own.cost, len(held))
         return outputs
 
     def guess(self, parts: Parts) -> np.ndarray:
@@ -71,6 +71,16 @@ class Folded:
     def _outputs(self, model: Any, inputs: pd.DataFrame) -> np.ndarray:
         finished = scoring_for(self.schema).finish(model.predict(inputs), inputs.index)
         return finished[self.schema.outputs].to_numpy()
+
+
+def _add_bill(total: dict[str, Any], own: dict[str, Any], rows: int) -> None:
+    """Every copy is asked about each new row. NaN is an unknown price."""
+    price, training = (
+        np.nan if (usd := own.get(key, 0)) is None else usd
+        for key in ("predict_usd_per_1000", "fit_usd")
+    )
+    total["price"] = total.get("price", 0) + price
+    total["spent"] = total.get("spent", 0) + training + price * rows / 1000
 
 
 def _copy_for_fold(model: Any, count: int) -> Any:

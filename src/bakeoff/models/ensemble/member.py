@@ -14,7 +14,7 @@ from bakeoff.schema import Split
 from bakeoff.training.context import FitContext
 
 # With these details of a member, reports count the ensemble as an LLM.
-OF_AN_LLM = ("base", "api_model", "max_length")
+OF_AN_LLM = ("base", "api_model", "price", "max_length", "parameters")
 
 
 class Trained(NamedTuple):
@@ -22,12 +22,14 @@ class Trained(NamedTuple):
     guess: np.ndarray  # for each training row, out of fold
     score: float
     seconds: float
+    details: dict[str, Any]
+    cost: dict[str, Any]
 
 
 def train_member(
     model: Any, train: Split, parts: Parts, folds: np.ndarray, context: FitContext
 ) -> Trained:
-    start, own, schema = time.perf_counter(), replace(context, details={}), context.schema
+    start, own, schema = time.perf_counter(), replace(context, details={}, cost={}), context.schema
     member, y = model, schema.encode(train.target)
     if isinstance(model, OnParts):
         guess = model.learn(parts, y, train.units, folds, own)
@@ -35,6 +37,19 @@ def train_member(
         member = Folded([], schema)
         guess = member.learn(model, train, parts, folds, own)
     require(np.isfinite(guess).all(), "It predicted values that are not finite.")
-    context.details.update({key: own.details[key] for key in OF_AN_LLM if key in own.details})
     score = context.evaluator.judge(y, guess[:, : len(schema.outputs)]).value
-    return Trained(member, guess, score, time.perf_counter() - start)
+    return Trained(member, guess, score, time.perf_counter() - start, own.details, own.cost)
+
+
+def account_for(trained: list[Trained], kept: list[Trained], context: FitContext) -> None:
+    """Every member was paid for. Only those that are kept make it an LLM, or cost more."""
+    for each in kept:
+        context.details.update({key: each.details[key] for key in OF_AN_LLM if key in each.details})
+    if any(each.details.get("cut_short") for each in trained):
+        context.details["cut_short"] = True
+    for key, own, members in (
+        ("fit_api_usd", "spent", trained),
+        ("predict_usd_per_1000", "price", kept),
+    ):
+        if usd := sum(each.cost.get(own, 0) for each in members):
+            context.cost[key] = None if np.isnan(usd) else usd

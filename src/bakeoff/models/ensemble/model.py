@@ -19,7 +19,7 @@ from bakeoff.models.classical.sklearn_model import SklearnModel
 from bakeoff.models.ensemble.files import load_members, save_members
 from bakeoff.models.ensemble.folded import assign_folds, check_member
 from bakeoff.models.ensemble.limit import OutOfTime, cut_off_after, read_in_time, within
-from bakeoff.models.ensemble.member import Trained, train_member
+from bakeoff.models.ensemble.member import Trained, account_for, train_member
 from bakeoff.models.ensemble.stack import Stack
 from bakeoff.models.on_parts import CHUNK_ROWS, OnParts
 from bakeoff.models.storage import Stored
@@ -34,7 +34,7 @@ OUT_OF_TIME = "It ran out of time: raise model.time_limit."
 
 
 class Ensemble(Stored):
-    """It never reads the validation rows, so that they can calibrate its intervals."""
+    """It never trains on the validation rows, so that they can calibrate its intervals."""
 
     tasks = TABLE_TASKS
 
@@ -73,6 +73,7 @@ class Ensemble(Stored):
         context = within(context, seconds * (1 - STACKING / 4))
         words = any(getattr(model, "reads_ngrams", False) for model in self._models.values())
         self.reader = PartsReader(words=words)
+        offered = len(train)
         train, parts = read_in_time(self.reader, train, seconds * READING, context)
         y = schema.encode(train.target)
         folds = assign_folds(y, train.units, self._folds, context.seed)
@@ -81,15 +82,25 @@ class Ensemble(Stored):
         guesses = [each.guess for each in trained.values()]
 
         self.stack = Stack()
-        stacked = self.stack.learn(guesses, parts, y, folds, context)
+        if schema.settings.get("by_time"):
+            # Out of fold, a member has seen the future. The validation rows are later than all.
+            parts, y = self.reader.transform(val.inputs), schema.encode(val.target)
+            guesses = [each.member.guess(parts) for each in trained.values()]
+            stacked = self.stack.learn(guesses, parts, y, None, context)
+        else:
+            stacked = self.stack.learn(guesses, parts, y, folds, context)
         report = {
             name: {context.metric: each.score, "seconds": each.seconds, "weight": float(weight)}
             for (name, each), weight in zip(trained.items(), self.stack.weights, strict=True)
         }
-        self._members = [each.member for each in trained.values()]
+        kept = list(trained.values())
         if not self.stack.correction:
-            self._members = [self._members[at] for at in np.flatnonzero(self.stack.weights)]
+            kept = [kept[at] for at in np.flatnonzero(self.stack.weights)]
             self.stack.weights = self.stack.weights[self.stack.weights > 0]
+        self._members = [each.member for each in kept]
+        account_for(list(trained.values()), kept, context)
+        if len(train) < offered or OUT_OF_TIME in self._failed.values():
+            context.details["cut_short"] = True
         context.details.update(
             members=report,
             left_out=self._failed,

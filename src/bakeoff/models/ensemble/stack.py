@@ -22,10 +22,10 @@ class Stack:
         guesses: Sequence[np.ndarray],
         parts: Parts,
         y: np.ndarray,
-        folds: np.ndarray,
+        folds: np.ndarray | None,
         context: FitContext,
     ) -> np.ndarray:
-        """Returns the stack's own outputs for the training rows."""
+        """Returns the stack's own outputs for these rows. Without `folds` it only weighs."""
         schema, step = context.schema, -(-len(y) // MOST_JUDGED_ROWS)
 
         def loss(outputs: np.ndarray) -> float:
@@ -38,7 +38,7 @@ class Stack:
         self.correction: Correction | None = None
         numbers = parts.numbers.size + sum(guess.size for guess in guesses)
         worth_trying = len(y) >= LEAST_CORRECTED_ROWS and self.width <= MOST_CORRECTED_CLASSES
-        if worth_trying and context.seconds_left > SECONDS_A_NUMBER * numbers:
+        if folds is not None and worth_trying and context.seconds_left > SECONDS_A_NUMBER * numbers:
             correction = Correction(y, schema, context.metric)
             corrected = correction.learn(joined, guesses, parts, y, folds, context)
             if _clearly_better(corrected, joined, y, context):

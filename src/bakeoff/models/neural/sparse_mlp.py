@@ -68,6 +68,8 @@ class SparseMLP(OnParts):
             self.networks.append(
                 train_network(sparse_rows, dense, shares, values, rows, recipe, seed, deadline)
             )
+            if time.perf_counter() >= deadline:
+                context.details["cut_short"] = True
             held_out[held] = forward(self.networks[-1], sparse_rows(held), dense[held])
         return self._read(held_out)
 

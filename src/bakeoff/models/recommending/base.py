@@ -1,6 +1,9 @@
 """What the recommenders that learn from ratings share."""
 
+import copy
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,17 +12,28 @@ from scipy import sparse
 
 from bakeoff.models.storage import Stored
 from bakeoff.schema import Split, Task
-from bakeoff.tasks.recommending_lists import PAPER, Catalogue, Lists, draw, shortlists, users_frame
+from bakeoff.tasks.choice import scoring_for
+from bakeoff.tasks.recommending_lists import (
+    CANDIDATES,
+    CATALOGUE,
+    PAPER,
+    Catalogue,
+    Lists,
+    draw,
+    shortlists,
+    users_frame,
+)
 from bakeoff.training.context import FitContext
 
 # Lists drawn from the validation users to choose settings on. Five candidates tell little each.
 PRACTICE_LISTS = {True: 2000, False: 400}
 
 
-class Ratings:
+class Training:
     """Training users by items, and the validation users' lists to practise on."""
 
-    def __init__(self, train: Split, val: Split, context: FitContext) -> None:
+    def __init__(self, train: Split, val: Split, context: FitContext, serves: bool = False) -> None:
+        """A model that `serves` is used on its own, and not as a part of another."""
         self.context, self.val = context, val
         self.settings = context.schema.settings
         self.items = len(Catalogue.of(context.schema).ids)
@@ -28,35 +42,54 @@ class Ratings:
         rated = matrix([np.r_[own.liked, own.disliked] for own in train.target], self.items)
         rated.data = np.concatenate([own.stars for own in train.target])
         self.stars = rated
-        self.is_paper = self.settings["protocol"] == PAPER
-        self.practice = self.lists(self.is_paper, PRACTICE_LISTS[self.is_paper])
+        self.is_paper, self.serves = self.settings["protocol"] == PAPER, serves
+        self._practice = cache(lambda paper: self.lists(paper, PRACTICE_LISTS[paper]))
 
-    def lists(self, paper: bool, count: int) -> Split:
-        """Drawn as the test lists are, but several from each user if there are few."""
+    def lists(self, paper: bool, count: int, long: bool = False) -> Split:
+        """Drawn as the test lists are, but several from each user if there are few.
+
+        A `long` history is half of a user's likes.
+        """
         rng, settings = np.random.default_rng([self.context.seed, 3]), self.settings
         users = np.resize(rng.permutation(len(self.val)), count)
         target = self.val.target.iloc[users].reset_index(drop=True)
         negatives = settings["negatives"] if paper else None
-        drawn = (draw(own, settings["history"], negatives, rng) for own in target)
+        sizes = [len(own.liked) // 2 if long else settings["history"] for own in target]
+        drawn = (draw(own, size, negatives, rng) for own, size in zip(target, sizes, strict=True))
         return Split(users_frame(drawn), target, users)
 
     def best(self, model: Any, options: Sequence[Any], adopt: Callable[[Any], object]) -> Any:
         """Adopts the option with which `model` does best on the headline metric, and returns it."""
-        scoring, values = self.context.evaluator.scoring, []
+        chosen = self._best_for(self.is_paper, model, options, adopt)
+        if self.is_paper and self.serves:  # `recommend` ranks the catalogue, which is another task
+            adopt(self._best_for(False, model, options, adopt))
+            model.for_catalogue = copy.copy(model)
+        adopt(chosen)
+        return chosen
+
+    def _best_for(
+        self, paper: bool, model: Any, options: Sequence[Any], adopt: Callable[[Any], object]
+    ) -> Any:
+        settings = self.settings | {"protocol": PAPER if paper else CATALOGUE}
+        scoring, values = scoring_for(replace(self.context.schema, settings=settings)), []
+        metric = self.context.metric if paper == self.is_paper else scoring.usual_metric
         for option in options if len(options) > 1 else ():
             adopt(option)
-            rows = scoring.rows(self.practice, model.predict(self.practice.inputs))
-            values.append(scoring.estimate(self.context.metric, rows).value)
-        adopt(chosen := options[int(np.argmax(values or [0]))])
-        return chosen
+            lists = self._practice(paper)
+            values.append(
+                scoring.estimate(metric, scoring.rows(lists, model.predict(lists.inputs))).value
+            )
+        return options[int(np.argmax(values or [0]))]
 
 
 class Learner(Stored):
-    """A subclass learns from `Ratings`, and scores every item for a matrix of histories."""
+    """A subclass learns from `Training`, and scores every item for a matrix of histories."""
 
     tasks = (Task.RECOMMENDING,)
+    # Itself, with the settings that suit the whole catalogue, if it was tuned for another protocol.
+    for_catalogue: "Learner | None" = None
 
-    def learn(self, ratings: Ratings) -> dict[str, Any]:
+    def learn(self, ratings: Training) -> dict[str, Any]:
         """Returns what it chose."""
         raise NotImplementedError
 
@@ -66,14 +99,15 @@ class Learner(Stored):
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         self.schema = context.schema
-        context.details.update(self.study(Ratings(train, val, context)))
+        context.details.update(self.study(Training(train, val, context, serves=True)))
 
-    def study(self, ratings: Ratings) -> dict[str, Any]:
+    def study(self, ratings: Training) -> dict[str, Any]:
         self.items = self.known = ratings.items
         return self.learn(ratings)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        return shortlists(inputs, self.items, self.score)
+        other = self.for_catalogue if inputs[CANDIDATES].isna().all() else None
+        return shortlists(inputs, self.items, (other or self).score)
 
     def score(self, histories: Lists, candidates: Lists) -> Lists:
         scores = self.scores(matrix(histories, self.known))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from bakeoff.errors import require_positive
-from bakeoff.models.recommending.base import Learner, Ratings, choices, totals
+from bakeoff.models.recommending.base import Learner, Training, choices, totals
 
 STEPS = (0, 0.25, 1, 4, 16, 64)
 
@@ -30,7 +30,7 @@ class Bpr(Learner):
         }
         self.regularisation = regularisation
 
-    def learn(self, ratings: Ratings) -> dict[str, Any]:
+    def learn(self, ratings: Training) -> dict[str, Any]:
         from implicit.cpu.bpr import BayesianPersonalizedRanking
 
         counts, fits = totals(ratings.likes), {}

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from bakeoff.errors import require_positive
-from bakeoff.models.recommending.base import Learner, Ratings, choices, totals
+from bakeoff.models.recommending.base import Learner, Training, choices, totals
 
 
 class Popularity(Learner):
     """How many training users liked the item."""
 
-    def learn(self, ratings: Ratings) -> dict[str, Any]:
+    def learn(self, ratings: Training) -> dict[str, Any]:
         self.values = totals(ratings.likes)
         return {}
 
@@ -27,7 +27,7 @@ class LikeRate(Popularity):
         require_positive("model", float, "auto", smoothing=smoothing)
         self.smoothing = smoothing
 
-    def learn(self, ratings: Ratings) -> dict[str, Any]:
+    def learn(self, ratings: Training) -> dict[str, Any]:
         likes, dislikes = (totals(side).astype(float) for side in (ratings.likes, ratings.dislikes))
         # Below 1 even with no dislikes, so that more likes still rank higher.
         usual = (likes.sum() + 1) / (likes.sum() + dislikes.sum() + 2)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from bakeoff.errors import require_positive
-from bakeoff.models.recommending.base import Learner, Ratings, choices, totals
+from bakeoff.models.recommending.base import Learner, Training, choices, totals
 
 # Popularity, weighted by this, orders the items that the regression can't tell apart.
 TIE_BREAK = 1e-7
@@ -23,7 +23,7 @@ class Ease(Learner):
         require_positive("model", max_items=max_items)
         self.regularisation, self.max_items = regularisation, max_items
 
-    def learn(self, ratings: Ratings) -> dict[str, Any]:
+    def learn(self, ratings: Training) -> dict[str, Any]:
         counts = totals(ratings.likes)
         self.popularity = TIE_BREAK * counts / max(counts.max(), 1)
         most = min(self.max_items, int(np.count_nonzero(counts)) or 1)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.errors import require, require_positive
-from bakeoff.models.recommending.base import PRACTICE_LISTS, Learner, Ratings, matrix
+from bakeoff.models.recommending.base import PRACTICE_LISTS, Learner, Training, matrix
 from bakeoff.models.recommending.names import Fame
 from bakeoff.models.recommending.signals import Signals
 from bakeoff.models.recommending.weights import fit_weights
@@ -34,6 +34,8 @@ from bakeoff.training.context import FitContext
 LIKELIEST, OTHERS = 200, 100
 # The ridge on the weights, which is shared out among the validation users.
 RIDGE = 4.0
+# A real user's whole history says more than the few likes of a test list, and has its own weights.
+LONG = "long histories"
 # A second stage weighs that sum against the language model's score after the history.
 PROMPTED, PROMPTED_LISTS = "with prompts", 240
 
@@ -84,15 +86,16 @@ class Hybrid(Stored):
             context.notes.append(f"As the training users are few, {cost}")
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
-        self.schema, ratings = context.schema, Ratings(train, val, context)
+        self.schema, ratings = context.schema, Training(train, val, context)
         names = Catalogue.of(self.schema).names
         fame = self.fame.of_catalogue(self._reader) if self.fame else np.full(len(names), np.nan)
         chosen = {name: member.study(ratings) for name, member in self.members.items()}
         self.signals = Signals(ratings, names, self.members, fame)
         # Telling a like from dislikes is not finding it in the catalogue, which `recommend` does.
         self.weights, shares = {}, {}
-        for protocol in {CATALOGUE, self.schema.settings["protocol"]}:
-            lists = ratings.lists(protocol == PAPER, PRACTICE_LISTS[protocol == PAPER])
+        for protocol in dict.fromkeys([self.schema.settings["protocol"], CATALOGUE, LONG]):
+            paper = protocol == PAPER
+            lists = ratings.lists(paper, PRACTICE_LISTS[paper], long=protocol == LONG)
             table = pd.concat(self._examples(lists, context.seed))
             self.weights[protocol], shares[protocol] = fit_weights(table, RIDGE / len(val))
         self._settle()
@@ -118,10 +121,14 @@ class Hybrid(Stored):
         return shortlists(inputs, self.items, score, self._chunk)
 
     def _weighted(self, protocol: str, histories: Lists, candidates: Lists) -> Lists:
-        weights = self.weights[protocol]
-        own = self.signals.of_users(matrix(histories, self.items)[:, :-1])
-        total: Any = sum(weights[name] * values for name, values in self.of_items.items())
-        total = total + sum(np.float32(weights[name]) * values for name, values in own)
+        long = np.array([len(own) for own in histories]) > 2 * self.schema.settings["history"]
+        sets = pd.DataFrame({key: self.weights[key] for key in (protocol, LONG)})
+        at = (long & (protocol == CATALOGUE)).astype(int)
+        # Summed, not multiplied as matrices, whose rounding would part items that are alike.
+        fixed = sum(np.outer(sets.loc[name], values) for name, values in self.of_items.items())
+        total: Any = np.asarray(fixed)[at]
+        for name, values in self.signals.of_users(matrix(histories, self.items)[:, :-1]):
+            total += sets.loc[name].to_numpy()[at, None] * values
         return [row[items] for row, items in zip(total, candidates, strict=True)]
 
     def _with_prompts(self, histories: Lists, candidates: Lists) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from bakeoff.models.recommending.base import Learner, Ratings, totals
+from bakeoff.models.recommending.base import Learner, Training, totals
 from bakeoff.models.recommending.names import Words
 
 # Ratings of the usual kind that are added to an item's own.
@@ -14,7 +14,7 @@ SMOOTHING = 5
 
 class Signals:
     def __init__(
-        self, ratings: Ratings, names: Sequence[str], members: dict[str, Learner], fame: np.ndarray
+        self, ratings: Training, names: Sequence[str], members: dict[str, Learner], fame: np.ndarray
     ) -> None:
         """`fame` is a language model's score for each name, or not finite."""
         self.members, self.fame = members, fame
