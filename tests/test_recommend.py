@@ -63,7 +63,10 @@ def planned(*arguments):
 
 def test_cold_start_runs_no_job_twice_and_has_the_control():
     jobs = planned(
-        "experiment=rec_cold_start", "model=ease,lm_zeroshot", "data.max_train_rows=2,500,null"
+        "experiment=rec_cold_start",
+        "model=ease,lm_zeroshot",
+        "data.max_train_rows=2,500,null",
+        "data.split_seed=0",
     )
     found = [(job["data"]["max_train_rows"], job["model"].get("history", "-")) for job in jobs]
     assert found == [(2, "-"), (None, "-"), (None, None), (None, 0)]

@@ -18,10 +18,10 @@ def hiding(package: str) -> Iterator[None]:
             del sys.modules[package]
 
 
-def own_class(name: str) -> type | None:
-    """The class of this full name, if it is defined among bakeoff's models or features."""
+def own_model(name: str) -> type | None:
+    """The class of this full name, if it is one of bakeoff's models."""
     module, _, leaf = name.rpartition(".")
-    if not re.fullmatch(r"bakeoff\.(models|features)(\.[a-z]\w*)+", module):
+    if not re.fullmatch(r"bakeoff\.models(\.[a-z]\w*)+", module):
         return None
     try:
         found = getattr(import_module(module), leaf, None)
@@ -30,4 +30,5 @@ def own_class(name: str) -> type | None:
             raise
         return None
     # A module's attributes include all that it imports.
-    return found if isinstance(found, type) and found.__module__ == module else None
+    is_ours = isinstance(found, type) and found.__module__ == module
+    return found if is_ours and hasattr(found, "tasks") else None

@@ -17,7 +17,9 @@ def findings(**values):
     rng = np.random.default_rng(0)
 
     def point(value):
-        return Point(value, value, value, pd.Series(rng.normal(0, 0.0002, 2500)), value)
+        return Point(
+            value, value, value, pd.Series(rng.normal(0, 0.0002, 2500)), value, pd.Series([value])
+        )
 
     curves = [
         Curve(
@@ -30,6 +32,19 @@ def findings(**values):
     ]
     study = Curves(curves, SIZES, "map@1", Metric(len, higher_is_better=True))
     return " ".join(Findings(study, "{:.2f}".format, "users").of_sizes())
+
+
+def test_a_gap_that_swings_between_splits_is_not_shown():
+    def point(*splits):
+        return Point(
+            np.mean(splits), 0, 1, pd.Series([1e-4, -1e-4] * 50) * splits[0], 0, pd.Series(splits)
+        )
+
+    study = Curves([], SIZES, "map@1", Metric(len, higher_is_better=True))
+    steady, swinging = study.gaps(
+        [point(0.4, 0.41, 0.39), point(0.25, 0.55, 0.4)], point(0.3, 0.3, 0.3)
+    )
+    assert (steady.shown, swinging.shown) == (True, False)
 
 
 def test_the_crossing_point():

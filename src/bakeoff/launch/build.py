@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from bakeoff.errors import UserError, distrust, require
-from bakeoff.imports import own_class
+from bakeoff.imports import own_model
 from bakeoff.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
 def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "Predictor":
     run = RunFolder(folder)
     name = run.result["model_class"]
-    ours = own_class(name)
+    ours = own_model(name)
     require(trust or ours, distrust(run.path, name))
     if trust:
         _look_in_working_folder()

@@ -7,7 +7,7 @@ from typing import Any
 import scipy.stats  # noqa: F401  It fails to load while torch is hidden.
 
 from bakeoff.errors import distrust, examples, require
-from bakeoff.imports import hiding, own_class
+from bakeoff.imports import hiding
 from bakeoff.schema import Schema
 
 # skops walks all of sklearn, whose array support would load torch.
@@ -15,8 +15,37 @@ with hiding("torch"):
     import skops.io
 
 STATE = "state.skops"
-# Beside skops' own list and our own classes.
+# Beside skops' own list. A file can have these built with any arguments and attributes, so a class
+# that reads files or keys, or talks to a server, must never be here.
 TRUSTED = {
+    "bakeoff.features.attributes.Attributes",
+    "bakeoff.features.examples.Examples",
+    "bakeoff.features.feature_columns.FeatureColumns",
+    "bakeoff.features.list_features.ListFeatures",
+    "bakeoff.features.matching.Matching",
+    "bakeoff.features.measures.Measures",
+    "bakeoff.features.ngram_blocks.NgramBlocks",
+    "bakeoff.features.ngrams.WordNgrams",
+    "bakeoff.features.parts.PartsReader",
+    "bakeoff.features.products.ProductFacts",
+    "bakeoff.features.scales.TargetScale",
+    "bakeoff.features.standardised.Scaler",
+    "bakeoff.features.standardised.Standardised",
+    "bakeoff.features.standardised.WordsAndColumns",
+    "bakeoff.features.text_score.TextScore",
+    "bakeoff.features.vocabulary.Vocabulary",
+    "bakeoff.features.word2vec.MeanWord2Vec",
+    "bakeoff.models.classical.kernel_block.KernelBlock",
+    "bakeoff.models.classical.kernels.Weighing",
+    "bakeoff.models.ensemble.correction.Correction",
+    "bakeoff.models.ensemble.stack.Stack",
+    "bakeoff.models.recommending.bpr.Bpr",
+    "bakeoff.models.recommending.counts.LikeRate",
+    "bakeoff.models.recommending.counts.Popularity",
+    "bakeoff.models.recommending.ease.Ease",
+    "bakeoff.models.recommending.names.Fame",
+    "bakeoff.models.recommending.names.Words",
+    "bakeoff.models.recommending.signals.Signals",
     "numpy.dtype",
     "scipy.sparse._csr.csr_matrix",
     "sklearn.calibration._CalibratedClassifier",
@@ -36,7 +65,7 @@ class Stored:
 
     def load(self, folder: Path, trust: bool = False) -> None:
         types = skops.io.get_untrusted_types(file=folder / STATE)
-        foreign = sorted(name for name in set(types) - TRUSTED if not own_class(name))
+        foreign = sorted(set(types) - TRUSTED)
         require(trust or not foreign, distrust(folder.parent, examples(foreign)))
         state = skops.io.load(folder / STATE, trusted=types)
         vars(self).update(state, schema=Schema.from_dict(json.loads(state["schema"])))

@@ -79,19 +79,23 @@ class Recommender(Predictor):
         items = (
             rows["item"].map({t: f[0] if len(f) == 1 else -1 for t, f in found.items()}).to_numpy()
         )
-        if (strangers := rows["item"][items < 0]).size:
-            problem = (
-                f"{len(strangers):,} of {len(rows):,} rows name an item that is not in the run's "
-                f"catalogue, or is there twice: {examples(strangers)}."
-            )
-            require(len(strangers) < len(rows), f"{problem} Use the training file's ids or names.")
-            notes.append(f"{problem} They are ignored.")
+        require(
+            (items >= 0).any(),
+            f"No row names one item of the run's catalogue: {examples(rows['item'])}. "
+            "Use the training file's ids or names.",
+        )
+        matches = rows["item"].map({text: len(own) for text, own in found.items()})
+        for odd, why in ((matches == 0, "not in the catalogue"), (matches > 1, "one of several")):
+            if odd.any():
+                notes.append(
+                    f"Rows whose item is {why}, ignored: {odd.sum():,} ({examples(rows['item'][odd])})."
+                )
         users = rows.groupby("user", sort=False).indices
         names = rows["user"].unique()
         seen = [users[name][items[users[name]] >= 0] for name in names]
         histories = [pd.unique(items[own[liked[own]]]) for own in seen]
         if blank := sum(not len(history) for history in histories):
-            notes.append(f"{blank:,} users have no known like, and get the list for a stranger.")
+            notes.append(f"Users with no known like, who get the list for a stranger: {blank:,}.")
         for note in notes:
             say(note)
         lists = self._lists(histories, [items[own] for own in seen], top_k)
@@ -123,6 +127,8 @@ class Finder:
         self.catalogue = Catalogue([], [], catalogue.marks)
         self.by_id: dict[str, int] = {}
         self.by_name: dict[str, list[int]] = defaultdict(list)
+        # Without years and brackets, as "Matrix, The (1999)" is "The Matrix".
+        self.by_title: dict[str, list[int]] = defaultdict(list)
         self.add(catalogue.names, catalogue.ids)
 
     def add(self, names: Sequence[str], ids: Sequence[str] = ()) -> None:
@@ -132,6 +138,7 @@ class Finder:
             self.catalogue.names.append(name)
             for spelling in {_plain(name), _plain(self.catalogue.label(item))} if name else ():
                 self.by_name[spelling].append(item)
+            self.by_title[_plain(parse_title(name)[0])] += [item] * bool(name)
 
     def find(self, text: str) -> list[int]:
         """By name, and else by id: "300" is the film of that name."""
@@ -148,7 +155,9 @@ class Finder:
 
     def _by_title(self, text: str) -> list[int]:
         name, year = parse_title(text)
-        return self.find(text) or self.find(f"{name} ({year})") or self.find(name)
+        titled = self.by_title.get(_plain(name), [])
+        dated = [item for item in titled if year and year in self.catalogue.label(item)]
+        return self.find(text) or dated or self.find(name) or titled
 
     def one(self, text: str) -> int:
         found, name = self._by_title(text), parse_title(text)[0]
@@ -163,9 +172,11 @@ class Finder:
         raise UserError(f"The run's catalogue has no item {text!r}. {hint}")
 
     def _near(self, plain: str) -> list[int]:
-        within = sorted((name for name in self.by_name if f" {plain} " in f" {name} "), key=len)
-        close = get_close_matches(plain, self.by_name, 5)
-        return [item for name in (*within[:4], *close) for item in self.by_name[name]]
+        known = self.by_name | self.by_title
+        within = sorted((name for name in known if f" {plain} " in f" {name} "), key=len)
+        return [
+            i for name in (*within[:4], *get_close_matches(plain, known, 5)) for i in known[name]
+        ]
 
 
 def _plain(text: str) -> str:

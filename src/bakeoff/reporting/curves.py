@@ -10,12 +10,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bakeoff.evaluation.intervals import LEVEL, interval, paired_margins
-from bakeoff.reporting.standings import flat_settings
+from bakeoff.reporting.standings import SIZE, flat_settings
 from bakeoff.run_folder import RunFolder
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.metric import Estimate, Metric
 
-SIZE = "data.max_train_rows"
 LEAST_SPLITS = 3
 # Runs that differ in these are repeats, and are pooled.
 REPEATS = ("seed", "data.split_seed", "model.validate")

@@ -19,6 +19,7 @@ from bakeoff.tasks.language import PER_TOKEN
 from bakeoff.tasks.metric import Estimate, average
 from bakeoff.tasks.scoring import Scoring
 
+SIZE = "data.max_train_rows"
 # These change no prediction, or are told by the fingerprints and the label.
 NOT_SETTINGS = re.compile(
     r"seed|dry_run|(logger|rates)\..*|trainer\.(checkpoint\w*|compile|memory_gb)"
@@ -127,7 +128,7 @@ def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     )
 
     chosen, passed_over = [], []
-    for rivals in _rivals(runs):
+    for rivals in _rivals(_at_full_size(runs)):
         rivals.sort(
             key=lambda e: np.nan_to_num(measure.sign * e.mean("val_metrics", metric), nan=np.inf)
         )
@@ -167,6 +168,19 @@ def rank(runs: list[RunFolder], scoring: Scoring, metric: str) -> Contest:
     ]
     by_place = margins[np.ix_(order, order)]
     return Contest(metric, measure.higher_is_better, standings, passed_over, by_place)
+
+
+def _at_full_size(runs: list[RunFolder]) -> list[RunFolder]:
+    """The smaller runs of a study of sizes are points on its curves, and no contenders."""
+    most: dict[str, int] = defaultdict(int)
+    for run in runs:
+        most[run.result["label"]] = max(most[run.result["label"]], run.result["rows"]["train"])
+    return [
+        run
+        for run in runs
+        if (run.config.get("study") or {}).get("x") != SIZE
+        or run.result["rows"]["train"] == most[run.result["label"]]
+    ]
 
 
 def _rivals(runs: list[RunFolder]) -> Iterator[list[Entry]]:

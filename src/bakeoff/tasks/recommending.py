@@ -122,6 +122,7 @@ class RecommendingScoring(Scoring):
         if self.is_paper:
             chance = 1 / (1 + settings["negatives"])
             ranked = f"1 liked and {settings['negatives']} disliked items; chance is {chance:.2g}"
+            ranked += ". To judge lists from the whole catalogue, set data.protocol=catalogue"
         else:
             ranked = f"all {len(self.catalogue.ids):,} items, to find the user's other likes"
         return {"units": int(rows["row"].nunique()), "terms": f"{given} {ranked}."}

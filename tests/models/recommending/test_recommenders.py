@@ -110,6 +110,10 @@ def test_recommend_uses_settings_that_were_chosen_for_the_catalogue(tmp_path):
 def test_a_file_of_titles_is_never_read_as_ids():
     finder = Finder(Catalogue(["300", "7", "9"], ["Quiz Show", "300", "Toy Story"], {}))
     assert finder.find_all(["300", "Toy Story (1995)"]) == {"300": [1], "Toy Story (1995)": [2]}
+    as_saved = Finder(Catalogue(["1", "2"], ["Matrix, The (1999)", "Alien (1979)"], {}))
+    assert as_saved.one("the matrix") == 0
+    with pytest.raises(UserError, match="Did you mean 'Alien"):
+        as_saved.one("Alein")
     assert finder.find_all(["300", "9"]) == {"300": [0], "9": [2]}
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -33,7 +34,7 @@ USUAL = {
     ),
     "name": (*NAMES, *THINGS),
     "rating": ("rating", "stars", "score", "overall", "liked", "like"),
-    "time": ("timestamp", "time", "date", "datetime", "rated at", "created at"),
+    "time": ("timestamp", "time", "date", "datetime", "rated at", "created at", "order date"),
 }
 THUMBS = {
     **dict.fromkeys(("true", "yes", "like", "liked", "up"), "1"),
@@ -116,6 +117,11 @@ def _tidy(column: pd.Series) -> pd.Series:
 
 
 def _table(source: Source, options: RatingsOptions, sheet: str | None) -> Table:
+    require(
+        not isinstance(source, str)
+        or not (Path(source).is_dir() or source.endswith("ratings.dat")),
+        f"{source} is no table. Name one, or for MovieLens' own layout use data=movielens.",
+    )
     named = [str(getattr(options, key)) for key in USUAL]
     wanted = [*named, *(name for names in USUAL.values() for name in names)]
     return read_table(source, wanted, options.encoding, sheet)
@@ -169,8 +175,12 @@ def _names(
         name = _column("name", options.name, table, key)
         require(
             key and name,
-            f"{table.name} needs a column {columns['item']!r} and one of names (data.name=COLUMN). "
-            f"It has {examples(table.cells, 12)}.",
+            f"{table.name} has {examples(table.cells, 12)}. "
+            + (
+                "Name the items' names in data.name."
+                if key
+                else f"It needs a column {columns['item']!r} too."
+            ),
         )
         ids = identifiers(table.cells[key])
         require(

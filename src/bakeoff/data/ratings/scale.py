@@ -19,10 +19,11 @@ def thresholds(ratings: pd.Series, options: RatingsOptions) -> tuple[float, floa
     if usual is None:
         # Where 4 and 2.5 lie on a scale from 1 to 5.
         guess = [f"{low + share * (high - low):.2g}" for share in (0.75, 0.375)]
+        guess = [f"{float(each):.0f}" for each in guess] if high > 5 else guess
         require(
             options.liked != "auto",
             f"The ratings run from {low:g} to {high:g}, which is neither five stars nor thumbs. "
-            f"Say which are likes and dislikes, as in data.liked={float(guess[0]):g} "
+            f"Set the lowest like, and any dislike, as in data.liked={float(guess[0]):g} "
             f"data.disliked={float(guess[1]):g}. If every row is a like, set data.rating=null.",
         )
         usual = high, None

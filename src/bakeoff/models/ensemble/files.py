@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bakeoff.errors import distrust, require
-from bakeoff.imports import own_class
+from bakeoff.imports import own_model
 from bakeoff.models.ensemble.folded import Folded
 from bakeoff.models.on_parts import OnParts
 from bakeoff.schema import Schema
@@ -28,7 +28,7 @@ def load_members(classes: list[list[str]], folder: Path, schema: Schema, trust: 
     for at, names in enumerate(classes):
         copies = []
         for number, name in enumerate(names):
-            ours = own_class(name)
+            ours = own_model(name)
             require(ours or trust, distrust(folder.parent, name))
             one: Any = object.__new__(ours or resolve_name(name))
             one.load(folder / "members" / str(at) / str(number), *[trust] * bool(ours))

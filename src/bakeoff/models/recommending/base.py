@@ -98,8 +98,8 @@ class Learner(Stored):
         raise NotImplementedError
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
-        self.schema = context.schema
         context.details.update(self.study(Training(train, val, context, serves=True)))
+        self.schema = context.schema
 
     def study(self, ratings: Training) -> dict[str, Any]:
         self.items = self.known = ratings.items

@@ -54,6 +54,7 @@ class ZeroShot(Stored):
         validate: bool | str = "auto",
         max_minutes: float | None = None,
     ) -> None:
+        require(base is not None, "model.base=null is for hybrid. This model needs a base.")
         require_positive("model", int, None, 0, history=history)
         require_positive("model", float, None, max_minutes=max_minutes)
         require_choice("model.validate", validate, ("auto", True, False))
