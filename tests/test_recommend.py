@@ -44,11 +44,11 @@ def test_predict_writes_each_users_list(run, cli, tmp_path):
     lists = pd.read_csv(tmp_path / "lists.csv", dtype=str)
     assert lists.user.unique().tolist() == ["z", "a"] and "'=1+1" in set(lists.name)
     assert lists["item"][lists.user == "z"].tolist() == expected[1:]
-    assert "1 of 4 rows" in outcome.err and "1 users have no known like" in outcome.err
+    assert "ignored: 1 ('gone')" in outcome.err and "for a stranger: 1" in outcome.err
     for frame, message in [
         (pd.DataFrame({"user": [1], "ref": [0], "rating": [9]}), "on its scale"),
         (pd.DataFrame({"user": [1, 2]}), "a row for each user and liked item"),
-        (pd.DataFrame({"user": [1], "ref": ["?"]}), "not in the run's catalogue"),
+        (pd.DataFrame({"user": [1], "ref": ["?"]}), "No row names one item"),
     ]:
         with pytest.raises(bakeoff.UserError, match=message):
             recommender.predict(frame)

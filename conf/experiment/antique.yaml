@@ -19,3 +19,4 @@ model:
   schedule: constant
   batch_size: 32
   max_steps: 15000
+  validations: 30

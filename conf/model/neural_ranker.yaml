@@ -22,9 +22,9 @@ model:
   weight_decay: 0.01
   schedule: cosine # or constant
   batch_size: 32 # lists
-  epochs: auto # 30, or more on few lists
+  epochs: 15
   max_steps: null
-  validations: 30 # the best of them is kept
+  validations: 2 # the best of them is kept
   patience: null # validations without a better score
 
   search: # for `bakeoff tune`

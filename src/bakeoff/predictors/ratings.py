@@ -87,9 +87,8 @@ class Recommender(Predictor):
         matches = rows["item"].map({text: len(own) for text, own in found.items()})
         for odd, why in ((matches == 0, "not in the catalogue"), (matches > 1, "one of several")):
             if odd.any():
-                notes.append(
-                    f"Rows whose item is {why}, ignored: {odd.sum():,} ({examples(rows['item'][odd])})."
-                )
+                some = examples(rows["item"][odd])
+                notes.append(f"Rows whose item is {why}, ignored: {odd.sum():,} ({some}).")
         users = rows.groupby("user", sort=False).indices
         names = rows["user"].unique()
         seen = [users[name][items[users[name]] >= 0] for name in names]
@@ -147,11 +146,12 @@ class Finder:
         return [i for i in found if self.catalogue.label(i) == text] or found or by_id
 
     def find_all(self, texts: list[str]) -> dict[str, list[int]]:
-        """A file has ids or names, whichever more of it are."""
+        """What could be an id or a name is whichever more of the file is."""
         ids = {text: [self.by_id[text]] if text in self.by_id else [] for text in texts}
         names = {text: self._by_title(text) for text in texts}
-        named = sum(found != ids[text] for text, found in names.items())
-        return ids if sum(map(len, ids.values())) > named else names
+        named = sum(bool(found) and found != ids[text] for text, found in names.items())
+        first, second = (ids, names) if sum(map(len, ids.values())) > named else (names, ids)
+        return {text: first[text] or second[text] for text in texts}
 
     def _by_title(self, text: str) -> list[int]:
         name, year = parse_title(text)
