@@ -14,8 +14,8 @@ contenders:
     wide_deep: no_text
     sparse_mlp: text
     kernel_ridge: text
-    embed_knn: text
     ensemble: always
+    embed_knn: text
     llama_qlora: text_or_gpu
   language:
     pretrained_lm: always

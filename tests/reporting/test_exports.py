@@ -12,6 +12,14 @@ from bakeoff.reporting import wandb_report
 NAMES = ["=cmd|' /C calc'!A0", "_a_ *b* ~~c~~ `d` &amp; 100% #1", "[x] two\nlines"]
 
 
+def test_an_export_never_replaces_a_table_of_data(contender, cli, tmp_path):
+    contender("trees", 5)
+    (tmp_path / "train.csv").write_text("a,b\n1,2\n")
+    assert "no leaderboard" in cli("compare", tmp_path, "-o", "train.csv").err
+    assert (tmp_path / "train.csv").read_text() == "a,b\n1,2\n"
+    assert [cli("compare", tmp_path, "-o", "board.csv").code for _ in range(2)] == [0, 0]
+
+
 def test_names_stay_text_in_every_export(cli, contender, hostile, tmp_path):
     names = [hostile, *NAMES]
     for i, name in enumerate(names):

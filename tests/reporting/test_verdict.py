@@ -86,6 +86,24 @@ def test_validation_picks_each_sides_best_and_a_different_test_outcome_is_told(c
     assert "the API model gpt-x" in verdict
 
 
+def test_a_tuned_run_is_ranked_beside_the_untuned_and_a_studys_small_runs_are_not(
+    contender, tmp_path
+):
+    def change(folder, **result):
+        stored = json.loads((folder / "result.json").read_text())
+        (folder / "result.json").write_text(json.dumps(stored | result))
+
+    contender("trees", 5)
+    small = contender("trees", 9, val=1)
+    change(small, rows={"train": 10, "val": 160, "test": 400}, train_fingerprint="other")
+    with (small / "config.yaml").open("a") as config:
+        config.write("study: {x: data.max_train_rows}\n")
+    contender("trees (tuned)", 7, val=2)
+    board = bakeoff.compare(tmp_path)
+    assert board.table.model.tolist() == ["trees", "trees (tuned)"]
+    assert board.table.run[0].name == "run0"
+
+
 def test_seeds_are_pooled_with_their_spread(contender, tmp_path):
     scores = [errors(contender("net", 5, own=3, seed=seed)).mean() for seed in range(3)]
     contender("other", 9)

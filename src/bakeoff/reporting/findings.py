@@ -121,7 +121,7 @@ class Findings:
         rivals = []
         for curve in curves:
             then, now = (self._gap(curve, leader, x) for x in (before, last))
-            if then.gain < now.gain < 0:
+            if then.gain < now.gain < 0 and now.shown:
                 at = _zero(before, last, then.gain, now.gain)
                 rivals += [f"{curve.name} at about {_rough(at)}"] * (at <= FURTHEST * last)
         if rivals:
@@ -131,7 +131,7 @@ class Findings:
                 f"{', '.join(rivals)}."
             )
         elif close:
-            found.append("None is gaining on the leader, but more test data could reorder them.")
+            found.append("More data could reorder those, and no other is gaining on the leader.")
         elif len(curves) > 1:
             found.append(
                 f"More data is unlikely to change the verdict: at the pace from {before:,} to "

@@ -16,6 +16,7 @@ from bakeoff.run_folder import RESULT, RunFolder, atomic
 from bakeoff.spreadsheets import write_delimited
 
 FORMATS = (".html", ".htm", ".md", ".csv", ".tex")
+CSV_START = b"model,metric,value,"
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,6 +122,10 @@ def check_format(file: Path) -> str:
     kind = file.suffix.lower()
     require(kind in FORMATS, f"Can't write {file}: it must end in .html, .md, .csv or .tex.")
     require(not file.is_dir(), f"{file} is a folder. Name a file.")
+    if kind == ".csv" and file.is_file():
+        with file.open("rb") as earlier:
+            is_ours = earlier.read(len(CSV_START)) in (CSV_START, b"")
+        require(is_ours, f"{file} holds data that is no leaderboard. Name another file.")
     return kind
 
 

@@ -40,7 +40,8 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return " ".join([self.label, *(f"{key}={value}" for key, value in self.varied.items())])
+        spelt = {key: "null" if value is None else value for key, value in self.varied.items()}
+        return " ".join([self.label, *(f"{key}={value}" for key, value in spelt.items())])
 
     @property
     def ignores_inputs(self) -> bool:
