@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import ttest_1samp, ttest_rel
 
 import bakeoff
+from bakeoff.reporting import wording
 from bakeoff.reporting.plots import frontier
 from bakeoff.reporting.verdict import rows_to_settle
 
@@ -110,7 +111,7 @@ def test_seeds_are_pooled_with_their_spread(contender, tmp_path):
     board = bakeoff.compare(tmp_path)
     assert f"net spans {min(scores):.3f} to {max(scores):.3f} in 3 runs" in board.verdict
     assert board.table.loc[0, ["value", "runs"]].tolist() == pytest.approx([np.mean(scores), 3])
-    assert "over seeds" in str(board)
+    assert "over seeds" in wording.table(board.contests[0])[0]
 
 
 def test_the_rows_asked_for_show_the_gap_four_times_in_five():

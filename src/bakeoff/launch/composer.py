@@ -16,6 +16,9 @@ from omegaconf.errors import OmegaConfBaseException
 from bakeoff.errors import UserError, require, require_choice
 from bakeoff.launch.overrides import Override, parse_override
 
+# Composing takes a tenth of a second.
+_OURS: dict[tuple[str, ...], DictConfig] = {}
+
 
 class Composer:
     def __init__(self, config_dir: str | None) -> None:
@@ -25,7 +28,8 @@ class Composer:
             self.extra = [f"hydra.searchpath=['file://{Path(config_dir).absolute()}']"]
         self.config_dir = config_dir
         self.loader = GlobalHydra.instance().config_loader()
-        self._composed: dict[tuple[str, ...], DictConfig] = {}
+        # A user's own configs may change between one call and the next.
+        self._composed = _OURS if config_dir is None else {}
 
     def parse(self, arguments: Sequence[str | Override], multirun: bool) -> list[Override]:
         return [
@@ -46,7 +50,19 @@ class Composer:
         config = copy.deepcopy(self._composed[choices])
         OmegaConf.set_struct(config, False)
         OmegaConf.set_readonly(config.hydra, False)
+        config.hydra.runtime.cwd = str(Path.cwd())
         return config
+
+    def model(self, name: str) -> Any:
+        """Its YAML as it is, if that names the class; otherwise composed with those it extends."""
+        loader: Any = self.loader
+        if name in loader.get_group_options("model"):
+            found = loader.repository.load_config(f"model/{name}")
+            own = found.config.get("model", found.config)
+            extends = any(not entry.is_override() for entry in found.defaults_list)
+            if "_target_" in own and not extends:
+                return own
+        return self.compose({"model": name}).model
 
 
 @contextmanager

@@ -33,17 +33,7 @@ def _member(composer: Composer, name: str, settings: Any) -> Any:
     require(isinstance(settings, dict), FORM)
     if "_target_" in settings:
         return settings
-    usual = _config_of(composer, str(settings.pop("model", name)))
+    usual = composer.model(str(settings.pop("model", name)))
     require("members" not in usual, "An ensemble can't be a member. Name its members instead.")
     usual.pop("search", None)
     return OmegaConf.to_container(OmegaConf.merge(usual, settings))
-
-
-def _config_of(composer: Composer, name: str) -> Any:
-    """A YAML that builds on no other is read as it is: composing takes a tenth of a second."""
-    loader: Any = composer.loader
-    if name in loader.get_group_options("model"):
-        found = loader.repository.load_config(f"model/{name}")
-        if not found.defaults_list and "_target_" in found.config:
-            return found.config
-    return composer.compose({"model": name}).model

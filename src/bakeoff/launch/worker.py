@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any
 
 from bakeoff.console import fall_silent, log, say, send_chatter_to
@@ -127,8 +128,14 @@ def _models_for(task: Task) -> list[str]:
     from bakeoff.launch.composer import composing
 
     with composing(None) as composer:
-        names = composer.loader.get_group_options("model")
-        return [n for n in names if task in build_model(composer.compose({"model": n}).model).tasks]
+
+        def tasks(name: str) -> Any:
+            fixed = resolve_name(composer.model(name)._target_).tasks
+            if isinstance(fixed, property):  # they depend on its settings
+                return build_model(composer.compose({"model": name}).model).tasks
+            return fixed
+
+        return [name for name in composer.loader.get_group_options("model") if task in tasks(name)]
 
 
 @contextmanager

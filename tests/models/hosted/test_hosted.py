@@ -16,6 +16,7 @@ from support import ROOT, executed, make_run, result_of, start, wandb_records
 
 import bakeoff
 from bakeoff.errors import UserError
+from bakeoff.launch.composer import composing
 from bakeoff.launch.plan import make_plan
 from bakeoff.models.hosted import batches, service
 
@@ -440,10 +441,8 @@ def test_runs_on_two_servers_are_ranked_apart(api, tmp_path, monkeypatch):
 
 
 def test_no_default_or_experiment_names_an_api_model():
-    experiments = [[f"experiment={file.stem}"] for file in (ROOT / "conf/experiment").iterdir()]
-    for overrides in ([], *experiments):
-        assert not [
-            job
-            for job in make_plan(overrides, True).jobs
-            if "hosted" in job.config["model"]["_target_"]
-        ]
+    with composing(None) as composer:
+        names = composer.loader.get_group_options("experiment")
+        for config in map(composer.compose, [{}, *({"experiment": name} for name in names)]):
+            chosen = config.model._target_, config.hydra.sweeper.params, config.get("contenders")
+            assert "hosted" not in str(chosen) and "openai" not in str(chosen)

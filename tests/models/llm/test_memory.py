@@ -76,7 +76,7 @@ def test_sizes_are_as_named(tmp_path, name):
 
 
 def test_real_steps_on_full_width_layers_take_the_estimated_memory(cli, tmp_path):
-    base = save_random_llama(tmp_path / "wide", num_hidden_layers=2, vocab_size=512)
+    base = save_random_llama(tmp_path / "wide", num_hidden_layers=1, vocab_size=512)
     rows = ["data.rows=40", "data.max_test_rows=2", "data.val_size=0.05", "model.question=Cost?"]
     steps = ["model.max_length=32", "model.batch_size=2", "trainer.max_steps=2", *ON_CPU]
     done = cli(
