@@ -63,7 +63,12 @@ def ask_peer(
     test.drop(columns=study.target).to_csv(folder / "test.csv", index=False)
     arguments = [folder, study.target, data.schema.task, run.context.metric, joblib.cpu_count()]
     command = [python, PEER, *arguments, *([seconds] if seconds else [])]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        timeout=seconds and 2 * seconds + 90,
+    )
     if done.returncode:
         raise RuntimeError(f"AutoGluon failed: {done.stderr[-1500:]}")
     return json.loads((folder / "peer.json").read_text())
@@ -94,7 +99,7 @@ def compare(name: str, options: argparse.Namespace) -> float:
     limit = max(2 * seconds, study.least_peer_seconds)
     try:
         peer = ask_peer(options.python, study, run, scored, limit)
-    except RuntimeError as error:
+    except (RuntimeError, subprocess.TimeoutExpired) as error:
         print(error, flush=True)
         return np.nan
     theirs = estimate(run, scored, peer["outputs"])

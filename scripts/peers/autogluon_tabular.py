@@ -17,7 +17,17 @@ if __name__ == "__main__":
     predictor = TabularPredictor(target, task, metric, path=folder / "models", verbosity=1)
     start = time.perf_counter()
     seconds = float(limit[0]) if limit else None
-    predictor.fit(train, presets="medium_quality", time_limit=seconds, num_cpus=int(cores))
+    # On n-grams its forests run far past any limit, and leave no time for its better models.
+    has_text = any(
+        train[name].str.len().mean() > 50 for name in train.select_dtypes(["object", "string"])
+    )
+    predictor.fit(
+        train,
+        presets="medium_quality",
+        time_limit=seconds,
+        num_cpus=int(cores),
+        excluded_model_types=["RF", "XT"] if has_text and seconds else None,
+    )
     seconds = time.perf_counter() - start
     if task == "regression":
         outputs = predictor.predict(test)
