@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import torch
-from common import DATA, prepare, say_machine
+from common import DATA, fit, prepare, say_machine
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from bakeoff.tasks.recommending_lists import Catalogue
@@ -22,6 +22,7 @@ arguments = parser.parse_args()
 clock = time.process_time if arguments.cpu_time else time.perf_counter
 source = ["data=movielens", f"data.path={DATA / 'ml-latest-small'}", *arguments.overrides]
 run = prepare(*source, "model=lm_zeroshot", "trainer=cpu", "trainer.precision=fp32")
+fit(run)
 names, users = Catalogue.of(run.dataset.schema).names, run.dataset.test.inputs[: arguments.users]
 tokenizer = AutoTokenizer.from_pretrained(run.model.name)
 network = AutoModelForCausalLM.from_pretrained(run.model.name, dtype=torch.float32).eval()
