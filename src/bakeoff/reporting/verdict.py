@@ -104,9 +104,7 @@ def _cheapest(contest: Contest) -> str:
 def _llm_against_the_rest(contest: Contest) -> list[str]:
     if not (pair := llms.best_pair(contest)):
         has_llm = any(llms.is_llm(standing) for standing in contest.standings)
-        return [
-            f"No {'non-LLM' if has_llm else 'LLM'} is ranked, so this says nothing of one's worth."
-        ]
+        return [f"These runs include no {'non-LLM' if has_llm else 'LLM'}."]
     llm, other = pair
     prices = [fine_dollars(standing.entry.price) for standing in pair]
     found = [
