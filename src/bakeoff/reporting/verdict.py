@@ -65,7 +65,7 @@ def _advice(contest: Contest) -> tuple[Standing | None, str]:
     elif _best_of_cheapest(close) is not leader:
         why = "it leads, though not surely, and its cheaper rivals could be much worse"
     else:
-        why = "it leads, though not surely, and no close rival is much cheaper to run"
+        why = "it leads, though not surely, and no close rival would save much money"
     return ship, f"Ship {ship.name}: {why}."
 
 
