@@ -81,3 +81,15 @@ def test_the_manuals_examples_run(tmp_path, products):
     ranked = bakeoff.compare(tmp_path).table.model
     assert {"forest", "by_category"} < set(ranked)
     assert "prediction" in done.stdout
+
+
+def test_a_learning_curve_takes_its_rows_from_memory(products, tmp_path):
+    board = bakeoff.train(
+        products.drop(columns="returned"),
+        "price",
+        ["constant"],
+        settings={"experiment": "learning_curve", "logger": "none"},
+        folder=tmp_path,
+    )
+    (study,) = board.studies
+    assert study.curves.xs == [100, board.contests[0].facts["rows"]["train"]]

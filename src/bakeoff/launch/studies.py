@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bakeoff.console import say
 from bakeoff.errors import require, require_positive
-from bakeoff.launch.build import build
+from bakeoff.launch.build import build_data
 from bakeoff.launch.job import Job, Plan
 from bakeoff.launch.overrides import Override
 
@@ -29,7 +29,7 @@ def _templates(jobs: list[Job], study: dict) -> list[str]:
     from bakeoff.tasks.recommending_lists import Catalogue
 
     require_positive("study", mined=study["mined"])
-    schema = build("data", jobs[0].config["data"]).schema
+    schema = build_data(jobs[0]).schema
     require("catalogue" in schema.settings, "study.corpus needs ratings, such as data=ratings.")
     mined = mine_templates(str(study["corpus"]), Catalogue.of(schema).names, study["mined"])
     require(
@@ -45,7 +45,8 @@ def _templates(jobs: list[Job], study: dict) -> list[str]:
 
 def _without_repeats(jobs: list[Job]) -> list[Job]:
     """Sizes past the data's all train on the same rows, and a zero-shot model trains on none."""
-    whole = len(build("data", jobs[0].config["data"] | {SIZE: None}).train)
+    unlimited = jobs[0].config | {"data": jobs[0].config["data"] | {SIZE: None}}
+    whole = len(build_data(replace(jobs[0], config=unlimited)).train)
     kept = {}
     for job in jobs:
         data, learns = (
