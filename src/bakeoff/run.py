@@ -14,7 +14,7 @@ from bakeoff.evaluation import cost
 from bakeoff.evaluation.cases import describe_cases
 from bakeoff.evaluation.evaluator import Evaluator
 from bakeoff.evaluation.trackers import Identity, Tracker
-from bakeoff.models.base import Model
+from bakeoff.models.base import Model, check_model
 from bakeoff.run_folder import RunFolder
 from bakeoff.schema import Dataset, Split, Task
 from bakeoff.training import team
@@ -62,10 +62,8 @@ class Run:
             schema.columns or self._sees_predictions,
             f"No column is left to predict {schema.target!r} from.",
         )
-        if check := getattr(self.model, "check", None):
-            check(self.context)
-        if check_rows := getattr(self.model, "check_rows", None):
-            check_rows(*map(self._visible, (self.dataset.train, self.dataset.val)), self.context)
+        train, val = map(self._visible, (self.dataset.train, self.dataset.val))
+        check_model(self.model, train, val, self.context)
 
     @property
     def label(self) -> str:

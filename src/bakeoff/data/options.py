@@ -57,9 +57,9 @@ class TableOptions:
         """The columns that each setting names, as the file spells them."""
         named = {}
         for key in ("columns", "drop", "keep", "prediction_columns", "group", "time"):
-            value = getattr(self, key)
-            listed = value if isinstance(value, list) else [] if value is None else [value]
-            named[key] = [find_column(name, names, f"data.{key}") for name in listed]
+            named[key] = [
+                find_column(name, names, f"data.{key}") for name in listed(getattr(self, key))
+            ]
             require(
                 key == "columns" or target not in named[key],
                 f"data.{key} names the target, {target!r}. Name an input column.",
@@ -68,6 +68,11 @@ class TableOptions:
             wanted = {target, *named["columns"], *named["keep"]}
             named["drop"] += [name for name in names if name not in wanted]
         return named
+
+
+def listed(setting: Any) -> list[Any]:
+    """A setting that takes one value or several."""
+    return setting if isinstance(setting, list) else [] if setting is None else [setting]
 
 
 def require_split_settings(options: Any, *other_sizes: str) -> None:

@@ -1,6 +1,6 @@
 """All that can be read from a row without its label, so that models and folds can share it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,11 +26,6 @@ class Parts:
 
     def __len__(self) -> int:
         return len(self.table)
-
-    def take(self, rows: np.ndarray) -> "Parts":
-        return Parts(
-            self.table.iloc[rows], *(getattr(self, f.name)[rows] for f in fields(self)[1:])
-        )
 
 
 class PartsReader:

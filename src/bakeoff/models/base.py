@@ -44,3 +44,11 @@ class Model(Protocol):
     def save(self, folder: Path) -> None: ...
 
     def load(self, folder: Path) -> None: ...
+
+
+def check_model(model: object, train: Split, val: Split, context: FitContext) -> None:
+    """Runs whichever of `check` and `check_rows` it has."""
+    if check := getattr(model, "check", None):
+        check(context)
+    if check_rows := getattr(model, "check_rows", None):
+        check_rows(train, val, context)

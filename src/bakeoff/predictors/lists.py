@@ -8,10 +8,11 @@ import pandas as pd
 
 from bakeoff.console import say
 from bakeoff.data.cells.columns import given_spelling
+from bakeoff.data.cells.text import read_ids
 from bakeoff.data.files.read import Table
 from bakeoff.data.files.write import check_output
 from bakeoff.data.frames import as_frame
-from bakeoff.data.lists.columns import Names, read_ids
+from bakeoff.data.lists.columns import Names
 from bakeoff.data.lists.files import read_lists
 from bakeoff.data.lists.judgments import read_inputs
 from bakeoff.data.lists.options import ListOptions

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.errors import UserError
 from bakeoff.reporting import wording
 from bakeoff.reporting.curves import SIZE, Curve, Curves, are_numbers, curves_of
 from bakeoff.reporting.findings import Findings
@@ -91,16 +90,12 @@ class Study:
 
 
 def studies_of(runs: Sequence[RunFolder]) -> list[Study]:
-    """One for each sweep, data set and metric among these runs that names a `study.x`."""
+    """One for each sweep, data set and metric among these whole runs that names a `study.x`."""
     groups = defaultdict(list)
     for run in runs:
-        try:
-            if x := (run.config.get("study") or {}).get("x"):
-                run.check_whole()
-                facts = run.result["source"], run.schema.target, run.result["metric"]
-                groups[run.path.parent, str(x), *facts].append(run)
-        except UserError:
-            continue  # the leaderboard names it
+        if x := (run.config.get("study") or {}).get("x"):
+            facts = run.result["source"], run.schema.target, run.result["metric"]
+            groups[run.path.parent, str(x), *facts].append(run)
     studies = (_study(own, key[1]) for key, own in groups.items())
     return [study for study in studies if study]
 

@@ -45,6 +45,11 @@ def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd
     return pd.Series(read(pd.Series(values)).array.take(codes), column.index)
 
 
+def read_ids(column: pd.Series) -> pd.Series:
+    """A table with gaps saves 200 as 200.0."""
+    return as_text(column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+
+
 def read_text(text: pd.Series) -> pd.Series:
     """One form of each accented letter and of line ends."""
     cells = pa.table({"text": text})["text"]

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.roles import ID_NAME, infer_role, sample_of
-from bakeoff.data.cells.text import as_text, fold, read_text
+from bakeoff.data.cells.text import as_text, fold, read_ids, read_text
 from bakeoff.data.files.names import find_column, loose, match_column, natural
 from bakeoff.data.files.read import Table
 from bakeoff.data.lists.elwc import RECORD
-from bakeoff.data.lists.options import ListOptions, listed
+from bakeoff.data.lists.options import ListOptions
+from bakeoff.data.options import listed
 from bakeoff.errors import examples, require
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role
 
@@ -91,11 +92,6 @@ class Names:
         if QUERY in texts:
             _require_one_text(ids, fold(texts[QUERY]), table.name)
         return pd.DataFrame({QUERY_ID: ids, **texts})
-
-
-def read_ids(column: pd.Series) -> pd.Series:
-    """A table with gaps saves 200 as 200.0."""
-    return as_text(column).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
 def with_flags_as_figures(table: Table, names: list[str]) -> Table:

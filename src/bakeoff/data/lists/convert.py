@@ -33,8 +33,8 @@ def convert(options: ListOptions, output: Path) -> int:
             with open_file(options.path) as source, open_file(draft, "wb") as copy:
                 shutil.copyfileobj(source, copy)
             return len(table.cells)
-        names, rows = Names.of(table, options), _typed(table, options)
-        lists = names.read(table)[QUERY_ID]
+        names = Names.of(table, options)
+        rows, lists = _typed(table, names, options), names.read(table)[QUERY_ID]
         about_query = [n for n in rows if n in (names.query, names.query_id) or CONTEXT.match(n)]
         context = [
             n for n in about_query if rows[n].groupby(lists).nunique(dropna=False).max() == 1
@@ -43,9 +43,9 @@ def convert(options: ListOptions, output: Path) -> int:
     return len(rows)
 
 
-def _typed(table: Table, options: ListOptions) -> pd.DataFrame:
+def _typed(table: Table, names: Names, options: ListOptions) -> pd.DataFrame:
     """Features as floats and whole labels as integers, as TF-Ranking's examples parse them."""
-    cells, names = table.cells, Names.of(table, options)
+    cells = table.cells
     roles = {
         name: Role.NUMBER
         for name in cells

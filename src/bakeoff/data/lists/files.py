@@ -21,8 +21,9 @@ from bakeoff.data.files.read import (
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.data.lists import libsvm, trec
 from bakeoff.data.lists.elwc import read_elwc
-from bakeoff.data.lists.options import ListOptions, listed
+from bakeoff.data.lists.options import ListOptions
 from bakeoff.data.lists.tfrecord import looks_like_tfrecord
+from bakeoff.data.options import listed
 from bakeoff.errors import examples, require
 
 # What the names in a folder say, by the setting that would name the file.

@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.data.cells.columns import Typed, given_spelling, type_columns
-from bakeoff.data.cells.text import fold
+from bakeoff.data.cells.text import fold, read_ids
 from bakeoff.data.files.read import Table
 from bakeoff.data.labelled import missing_by_column, with_columns
 from bakeoff.data.lists.columns import (
     Names,
     named_columns,
-    read_ids,
     refuse_ranks,
     sort_features,
     with_flags_as_figures,
 )
 from bakeoff.data.lists.elwc import RECORD_ID
 from bakeoff.data.lists.files import read_lists
-from bakeoff.data.lists.options import ListOptions, listed
+from bakeoff.data.lists.options import ListOptions
+from bakeoff.data.options import listed
 from bakeoff.errors import examples, require
 from bakeoff.features.lists import content_order
 from bakeoff.schema import DOCUMENT, QUERY, QUERY_ID, Role, Spelling

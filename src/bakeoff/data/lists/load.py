@@ -10,7 +10,8 @@ import pandas as pd
 
 from bakeoff.data.lists.files import in_folder
 from bakeoff.data.lists.judgments import Judgments, Rows, read_judgments
-from bakeoff.data.lists.options import ListOptions, listed
+from bakeoff.data.lists.options import ListOptions
+from bakeoff.data.options import listed
 from bakeoff.data.splits import hold_out
 from bakeoff.errors import examples, require
 from bakeoff.features.lists import row_hashes

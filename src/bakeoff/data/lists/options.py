@@ -48,8 +48,3 @@ class ListOptions:
         relevant = self.zero + 1 if self.relevant is None else self.relevant
         self.grading = Grading(self.gain, self.zero, relevant, self.no_relevant)
         self.sheet = None if self.sheet is None else str(self.sheet)
-
-
-def listed(setting: Any) -> list[Any]:
-    """A setting that takes one value or several."""
-    return setting if isinstance(setting, list) else [] if setting is None else [setting]

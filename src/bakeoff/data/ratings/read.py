@@ -10,7 +10,7 @@ import pandas as pd
 
 from bakeoff.data.cells.columns import given_spelling, type_columns
 from bakeoff.data.cells.dates import looks_like_date
-from bakeoff.data.cells.text import MISSING, as_text, by_distinct, read_text, without
+from bakeoff.data.cells.text import MISSING, as_text, by_distinct, read_ids, read_text, without
 from bakeoff.data.files.names import find_column, match_column
 from bakeoff.data.files.read import Source, Table, read_table
 from bakeoff.data.ratings.options import RatingsOptions
@@ -108,8 +108,7 @@ def read_ratings(options: RatingsOptions, known: Mapping[str, str] | None = None
 
 
 def identifiers(column: pd.Series) -> pd.Series:
-    """As text, with 7.0 as 7: a column with a gap in it is often saved so."""
-    return by_distinct(column, lambda ids: _tidy(ids).str.replace(r"^(\d+)\.0$", r"\1", regex=True))
+    return by_distinct(column, lambda ids: read_ids(_tidy(ids)))
 
 
 def _tidy(column: pd.Series) -> pd.Series:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.features.parts import Parts
+from bakeoff.models.base import check_model
 from bakeoff.models.ensemble.limit import rows_of, within
 from bakeoff.schema import Role, Schema, Split
 from bakeoff.tasks.choice import scoring_for
@@ -22,13 +23,6 @@ def assign_folds(strata: np.ndarray, units: np.ndarray, count: int, seed: int) -
     shuffled = np.random.default_rng(seed).permutation(len(first))
     order = shuffled[np.argsort(strata[first][shuffled], kind="stable")]
     return (np.argsort(order) % count)[unit]
-
-
-def check_member(model: Any, train: Split, val: Split, context: FitContext) -> None:
-    if check := getattr(model, "check", None):
-        check(context)
-    if check_rows := getattr(model, "check_rows", None):
-        check_rows(train, val, context)
 
 
 class Folded:
@@ -52,7 +46,7 @@ class Folded:
             with tempfile.TemporaryDirectory() as checkpoints:
                 own = _fold_context(context, rest, held, fold, Path(checkpoints))
                 own = within(own, context.seconds_left / (count - fold + 0.5))
-                check_member(one, rest, held, own)
+                check_model(one, rest, held, own)
                 one.fit(rest, held, own)
                 outputs[folds == fold] = self._outputs(one, held.inputs)
             context.details.update(own.details)

@@ -14,10 +14,11 @@ import pandas as pd
 from bakeoff.console import log, say
 from bakeoff.errors import UserError, require, require_positive
 from bakeoff.features.parts import Parts, PartsReader
+from bakeoff.models.base import check_model
 from bakeoff.models.classical.naive import Constant
 from bakeoff.models.classical.sklearn_model import SklearnModel
 from bakeoff.models.ensemble.files import load_members, save_members
-from bakeoff.models.ensemble.folded import assign_folds, check_member
+from bakeoff.models.ensemble.folded import assign_folds
 from bakeoff.models.ensemble.limit import OutOfTime, cut_off_after, read_in_time, within
 from bakeoff.models.ensemble.member import Trained, account_for, train_member
 from bakeoff.models.ensemble.stack import Stack
@@ -59,7 +60,7 @@ class Ensemble(Stored):
                 require(task in model.tasks, f"It can't do {task} tasks.")
                 hidden = getattr(model, "reads_prediction_columns", False)
                 require(not hidden, "To use your own predictions, make their column an input.")
-                check_member(
+                check_model(
                     model if isinstance(model, OnParts) else copy.deepcopy(model), train, val, own
                 )
             context.notes.extend(f"{name}: {note}" for note in own.notes)
