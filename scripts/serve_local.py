@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 
 from bakeoff.cache import cached
-from bakeoff.models.llm.bases import Base, fetch_base, load_tokenizer
+from bakeoff.models.hub import Base, load_tokenizer
+from bakeoff.models.llm.bases import fetch_base
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

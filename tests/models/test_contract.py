@@ -89,7 +89,8 @@ def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, request):
     rows = frame.iloc[stored.row].drop(columns=target)
     again = bakeoff.load(moved).predict(rows[rows.columns[::-1]])
     expected = stored.drop(columns=["row", "unit", "truth", "fallback"]).set_axis(rows.index)
-    pd.testing.assert_frame_equal(again, expected, rtol=1e-6)
+    # A GPU and a CPU add in different orders.
+    pd.testing.assert_frame_equal(again, expected, rtol=1e-4 if result["hardware"]["gpu"] else 1e-6)
     assert not [
         file for file in moved.rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")
     ]

@@ -24,9 +24,8 @@ def uses_gpu(settings: TrainerSettings) -> bool:
 
 
 def imagines_gpu(settings: TrainerSettings, dry_run: bool) -> bool:
-    """A dry run can plan for a GPU of a stated size, on a machine that has none."""
-    stated = settings.accelerator == "gpu" and settings.memory_gb != "auto"
-    return dry_run and stated and not uses_gpu(settings)
+    """A dry run can plan for a GPU of a stated size, whatever this machine has."""
+    return dry_run and settings.accelerator == "gpu" and settings.memory_gb != "auto"
 
 
 def count_devices(settings: TrainerSettings) -> int:

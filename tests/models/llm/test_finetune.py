@@ -15,10 +15,13 @@ from support import ROOT, fitted, make_run
 
 from bakeoff.errors import UserError
 from bakeoff.features.wording import Wording
+from bakeoff.models import hub
 from bakeoff.models.llm import bases
 from bakeoff.models.llm.prompting import Prompter
 from bakeoff.models.llm.readouts import Distribution
 from bakeoff.schema import Schema, Task
+from bakeoff.training.context import TrainerSettings
+from bakeoff.training.devices import choose_hardware
 
 
 def wording(target, median=50.0):
@@ -26,7 +29,7 @@ def wording(target, median=50.0):
 
 
 def test_max_length_cuts_the_description_alone(tiny_llama):
-    tokenizer = bases.load_tokenizer(bases.fetch_base(str(tiny_llama), None).folder)
+    tokenizer = hub.load_tokenizer(bases.fetch_base(str(tiny_llama), None).folder)
     prompter = Prompter(tokenizer, wording("price"), 40, answer_length=6)
     long, odd = prompter.prompts(["blender " * 500, "a <|end|> b"])
     assert len(long) == 34
@@ -184,3 +187,9 @@ def test_trains_and_predicts_on_a_gpu(tmp_path, tiny_llama, readout):
     assert np.mean(losses[-5:]) < np.mean(losses[:5])
     assert run.model.module.network.device.type == "cuda"
     assert run.model.predict(run.dataset.test.inputs).prediction.notna().any()
+
+
+def test_no_layer_is_swapped_for_a_kernel_from_the_hub(tiny_llama):
+    base = bases.fetch_base(str(tiny_llama), None)
+    network = bases.load_network(base, False, choose_hardware(TrainerSettings()))
+    assert not network.use_kernels

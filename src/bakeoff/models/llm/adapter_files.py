@@ -11,8 +11,9 @@ import torch
 
 from bakeoff.errors import require
 from bakeoff.features.prompts import Field
+from bakeoff.models.hub import Base
 from bakeoff.models.llm.adapters import add_adapters
-from bakeoff.models.llm.bases import Base, load_network
+from bakeoff.models.llm.bases import load_network
 from bakeoff.schema import Schema
 from bakeoff.training.devices import Hardware
 

@@ -12,9 +12,10 @@ import torch
 from bakeoff.errors import require, require_choice, require_positive, require_share
 from bakeoff.features.prompts import FIELD_ORDERS, describe, ordered_fields, table_order
 from bakeoff.features.wording import Wording
+from bakeoff.models.hub import load_tokenizer
 from bakeoff.models.llm import adapter_files as files
 from bakeoff.models.llm.adapters import add_adapters
-from bakeoff.models.llm.bases import default_base, fetch_base, load_network, load_tokenizer
+from bakeoff.models.llm.bases import default_base, fetch_base, load_network
 from bakeoff.models.llm.compiling import will_compile
 from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import Planner, free_gb, shards

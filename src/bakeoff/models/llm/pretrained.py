@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
+from bakeoff.models.hub import load_tokenizer
+from bakeoff.models.llm.bases import fetch_base, load_network
 from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.memory import require_room_to_read
 from bakeoff.models.llm.text_model import TextModel

@@ -7,7 +7,7 @@ import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from bakeoff.errors import require, require_choice, require_positive
-from bakeoff.models.llm.bases import fetch_tokenizer
+from bakeoff.models.hub import fetch_tokenizer
 from bakeoff.models.llm.text_model import TextModel
 from bakeoff.models.llm.tokens import as_pretrained, train_tokenizer
 from bakeoff.run_folder import atomic

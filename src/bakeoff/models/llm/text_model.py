@@ -12,7 +12,8 @@ import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
 from bakeoff.errors import require, require_choice, require_positive, require_share
-from bakeoff.models.llm.bases import fetch_base, load_network, load_tokenizer
+from bakeoff.models.hub import load_tokenizer
+from bakeoff.models.llm.bases import fetch_base, load_network
 from bakeoff.models.llm.compiling import will_compile
 from bakeoff.models.llm.footprint import Footprint
 from bakeoff.models.llm.head_loss import working_dtype

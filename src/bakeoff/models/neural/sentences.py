@@ -9,8 +9,8 @@ import torch
 from transformers import AutoModel
 
 from bakeoff.console import progress
-from bakeoff.errors import UserError, require
-from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, load_tokenizer, locate
+from bakeoff.errors import require
+from bakeoff.models.hub import Base, load_tokenizer, locate
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware
 
@@ -29,25 +29,12 @@ class Embedder:
     def __init__(
         self, name: str, revision: str | None, max_length: int, trainer: TrainerSettings
     ) -> None:
-        self.name, self.revision, folder = locate(
-            "model.base", name, revision, SMALL_FILES + WEIGHTS
-        )
+        base = Base.fetch(name, revision, True, "Name a sentence embedding model.")
+        self.name, self.revision, folder = base.name, base.revision, base.folder
         locate("model.base", self.name, self.revision, ["*Pooling/config.json"])
         self.poolings = _poolings(folder, name)
         self.device = choose_hardware(trainer).device
-        try:
-            network = AutoModel.from_pretrained(
-                folder,
-                attn_implementation="eager",  # never the model's own choice, which can name code
-                dtype=torch.float32,
-                use_safetensors=True,
-                trust_remote_code=False,
-            )
-        except (OSError, ValueError) as error:
-            raise UserError(
-                f"model.base={name} can't be opened: {str(error).splitlines()[0]} Name a sentence "
-                "embedding model with safetensors weights."
-            ) from error
+        network = base.open(AutoModel, dtype=torch.float32)
         self.network, self.tokenizer = network.to(self.device).eval(), load_tokenizer(folder)
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         own = _read(folder / "sentence_bert_config.json", {}).get("max_seq_length")

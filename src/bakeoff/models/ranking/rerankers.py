@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from transformers import AutoConfig, AutoModelForSequenceClassification
+from transformers import AutoModelForSequenceClassification
 
-from bakeoff.errors import UserError, require
-from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, load_tokenizer, locate
+from bakeoff.errors import require
+from bakeoff.models.hub import Base, load_tokenizer
 from bakeoff.models.ranking.pair_network import Pair
 from bakeoff.schema import DOCUMENT, QUERY
 
@@ -22,21 +22,14 @@ class Reranker:
     def __init__(
         self, base: str, revision: str | None, max_length: Any, weights: bool = True
     ) -> None:
-        name, revision, self.folder = locate(
-            "model.base", base, revision, SMALL_FILES + WEIGHTS * weights
-        )
         wanted = "Name a cross-encoder saved by transformers, with .safetensors weights."
-        try:
-            config = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise UserError(f"model.base={name} can't be opened. {wanted}") from error
+        self.base = Base.fetch(base, revision, weights, wanted)
+        name, config = self.base.name, self.base.config
         require(
-            "SequenceClassification" in str(config.architectures)
-            and config.num_labels <= 2
-            and (not weights or any(self.folder.glob(WEIGHTS[0]))),
+            "SequenceClassification" in str(config.architectures) and config.num_labels <= 2,
             f"model.base={name} gives no score for a pair of texts. {wanted}",
         )
-        self.tokenizer = load_tokenizer(self.folder)
+        self.tokenizer = load_tokenizer(self.base.folder)
         positions = getattr(config, "max_position_embeddings", USUAL_LENGTH)
         longest = min(self.tokenizer.model_max_length, positions)
         self.length = min(USUAL_LENGTH, longest) if max_length == "auto" else max_length
@@ -44,16 +37,10 @@ class Reranker:
             SHORTEST <= self.length <= longest,
             f"model.max_length must be from {SHORTEST} to {longest:,}, the most that {name} reads.",
         )
-        self.source = {"base": name, "revision": revision, "max_length": self.length}
+        self.source = {"base": name, "revision": self.base.revision, "max_length": self.length}
 
     def load(self) -> Any:
-        return AutoModelForSequenceClassification.from_pretrained(
-            self.folder,
-            dtype=torch.float32,
-            attn_implementation="eager",  # never the base's own choice, which can name Hub code
-            use_safetensors=True,
-            trust_remote_code=False,
-        )
+        return self.base.open(AutoModelForSequenceClassification, dtype=torch.float32)
 
     def encode(self, inputs: pd.DataFrame) -> list[Pair]:
         texts = [inputs[key].str[: self.length * CHARACTERS_A_TOKEN] for key in (QUERY, DOCUMENT)]

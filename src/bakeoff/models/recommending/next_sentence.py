@@ -4,38 +4,29 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoConfig, AutoModelForNextSentencePrediction
+from transformers import AutoModelForNextSentencePrediction
 from transformers.models.auto.modeling_auto import MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING
 
 from bakeoff.errors import require
-from bakeoff.models.llm.bases import SMALL_FILES, WEIGHTS, Base, locate
+from bakeoff.models.hub import Base
 from bakeoff.models.recommending.zero_shot import ZeroShot, operations_a_token
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
-UNFIT = (
-    "model.base={} has no trained next-sentence head. "
-    "Name a BERT that has, such as google-bert/bert-base-uncased."
-)
+WANTED = "Name a BERT with a next-sentence head, such as google-bert/bert-base-uncased."
+UNFIT = "model.base={} has no trained next-sentence head. " + WANTED
 
 
 class NextSentence(ZeroShot):
     """conf/model/bert_nsp.yaml explains each setting."""
 
     def fetch(self, weights: bool) -> None:
-        files = SMALL_FILES + WEIGHTS * weights
-        name, revision, folder = locate("model.base", self.name, self.revision, files)
-        require((folder / "config.json").is_file(), UNFIT.format(name))
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        require(type(config) in MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING, UNFIT.format(name))
-        self._base = Base(name, revision, folder, config)
+        self._base = base = Base.fetch(self.name, self.revision, weights, WANTED)
+        has_head = type(base.config) in MODEL_FOR_NEXT_SENTENCE_PREDICTION_MAPPING
+        require(has_head, UNFIT.format(base.name))
 
     def open(self) -> None:
-        network, loading = AutoModelForNextSentencePrediction.from_pretrained(
-            self._base.folder,
-            dtype=self._hardware.dtype,
-            attn_implementation="eager",  # never the base's own choice, which can name Hub code
-            use_safetensors=True,
-            output_loading_info=True,
+        network, loading = self._base.open(
+            AutoModelForNextSentencePrediction, dtype=self._hardware.dtype, output_loading_info=True
         )
         require(not loading["missing_keys"], UNFIT.format(self.name))
         self._network = network.to(self._hardware.device).eval()

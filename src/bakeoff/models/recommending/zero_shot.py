@@ -12,7 +12,7 @@ import torch
 
 from bakeoff.console import progress, say
 from bakeoff.errors import require, require_choice, require_positive
-from bakeoff.models.llm.bases import Base, load_tokenizer
+from bakeoff.models.hub import Base, load_tokenizer
 from bakeoff.models.recommending.templates import Template
 from bakeoff.models.storage import Stored
 from bakeoff.schema import Split, Task
