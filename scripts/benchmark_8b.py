@@ -22,11 +22,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("--layers", type=int, default=32)
+    parser.add_argument("--base", help="a folder from random_llama.py, to save making one")
     options = parser.parse_intermixed_args()
     if options.layers > 4 and not torch.cuda.is_available():
         sys.exit("The whole model needs a CUDA GPU. On a CPU, pass --layers 2.")
 
-    base, folder = save_random_llama(scratch(), num_hidden_layers=options.layers), scratch()
+    base = options.base or save_random_llama(scratch(), num_hidden_layers=options.layers)
+    folder = scratch()
     torch.cuda.empty_cache()
     products = demo_products(400)[["title", "text", "price"]]
     products.assign(text=(products.text + " ") * 6).to_csv(folder / "rows.csv", index=False)

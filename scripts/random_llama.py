@@ -1,5 +1,9 @@
-"""A base with Llama-3.1-8B's shape and random weights, for tests that need no download."""
+"""A base with Llama-3.1-8B's shape and random weights, for tests that need no download.
 
+`python scripts/random_llama.py FOLDER` saves a whole one, for a benchmark's `--base`.
+"""
+
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -36,3 +40,7 @@ def save_random_llama(folder: Path, weights: bool = True, **changes: Any) -> Pat
             network = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
         network.save_pretrained(folder)
     return folder
+
+
+if __name__ == "__main__":
+    save_random_llama(Path(sys.argv[1]))

@@ -184,9 +184,9 @@ def test_bfloat16_learns_as_float32_does_and_reloads(tmp_path):
     assert mixed != full
     assert mixed == pytest.approx(full, rel=0.03)
     again = bakeoff.load(tmp_path / "bf16").predict(runs[1].dataset.test.inputs)
-    assert again.prediction.tolist() == pytest.approx(
-        runs[1].folder.predictions().prediction.tolist()
-    )
+    stored = runs[1].folder.predictions().prediction.tolist()
+    rounding = 0.01 if torch.cuda.is_available() else 1e-6  # a loaded model takes any GPU
+    assert again.prediction.tolist() == pytest.approx(stored, rel=rounding)
 
 
 def test_packing_predicts_every_token(tmp_path):

@@ -215,7 +215,7 @@ def test_hybrid_is_personal_and_places_a_new_item_by_its_name(tmp_path):
         (["model.template=Like {item}"], "must hold {history} and then {item}"),
         (["model.history=9"], "data.history=9"),
         (
-            ["data.protocol=catalogue", "model.max_minutes=0.000001"],
+            ["data.protocol=catalogue", "model.max_minutes=1e-12"],
             "prompts, which will take.*max_test_rows",
         ),
         (["model.template=" + "so " * 1100 + "{history}, {item}"], "reads at most 1,024"),
