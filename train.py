@@ -1,8 +1,6 @@
 """`python train.py model=llama_qlora`: the same as `bakeoff train`."""
 
-import sys
-
-from bakeoff.cli import main
+from bakeoff.cli import start
 
 if __name__ == "__main__":
-    main(["train", *sys.argv[1:]])
+    start("train")

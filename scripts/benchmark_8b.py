@@ -37,7 +37,7 @@ def main() -> None:
         *(f"data.path={folder / 'rows.csv'}", "data.target=price", "trainer.max_steps=12"),
         *("data.val_size=0.015", "data.max_test_rows=2", f"hydra.run.dir={folder / 'run'}"),
     ]
-    command = [sys.executable, "-c", "from bakeoff.cli import main; main()", "train"]
+    command = [sys.executable, "-m", "bakeoff", "train"]
     if subprocess.call([*command, *settings, *options.overrides], stdout=subprocess.DEVNULL):
         sys.exit(1)
     result = json.loads((folder / "run/result.json").read_text())

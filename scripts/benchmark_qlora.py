@@ -17,7 +17,7 @@ import torch
 import transformers
 from common import DATA, fit, prepare, say_machine, scratch, timed
 
-from bakeoff.evaluation.cost import peak_memory_gb
+from bakeoff.memory import peak_memory_gb
 from bakeoff.schema import Split
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware

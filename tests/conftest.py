@@ -1,7 +1,9 @@
 """Real parts at tiny sizes. No test reaches the Hub, W&B or OpenAI."""
 
 import os
+import shutil
 import tempfile
+from pathlib import Path
 
 _home = tempfile.TemporaryDirectory()
 os.environ.update(
@@ -11,6 +13,7 @@ os.environ.update(
     WANDB_MODE="offline",
     WANDB_ERROR_REPORTING="false",
     XDG_CACHE_HOME=_home.name,
+    HF_HUB_CACHE=f"{_home.name}/hub",
     WANDB_DATA_DIR=_home.name,
     WANDB_CACHE_DIR=_home.name,
     WANDB_CONFIG_DIR=_home.name,
@@ -22,6 +25,13 @@ for name in [name for name in os.environ if name.startswith("OPENAI_")]:
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
+
+from bakeoff.launch import processes  # noqa: E402
+
+# Each job would import these for itself. With a GPU they might start CUDA, which no fork survives.
+if not shutil.which("nvidia-smi"):
+    processes.PRELOADED += ["bakeoff.models.llm.finetune", "bakeoff.models.llm.scratch"]
+    processes.PRELOADED += ["transformers.models.llama.modeling_llama", "bitsandbytes"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -39,6 +49,16 @@ def products():
     from bakeoff.data.builtin import demo_products
 
     return demo_products(300)
+
+
+@pytest.fixture(scope="session")
+def stored_runs(tmp_path_factory):
+    """A folder of runs for each format version, with their bases in the Hub's cache."""
+    root = tmp_path_factory.mktemp("stored")
+    for archive in Path(__file__).parent.glob("stored_runs/*.tar.xz"):
+        shutil.unpack_archive(archive, folder := root / archive.name.split(".")[0], filter="data")
+        shutil.copytree(folder / "hub", os.environ["HF_HUB_CACHE"], dirs_exist_ok=True)
+    return root
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -56,6 +57,14 @@ def wandb_records(folder):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def stand_in_for(name, folder, hub):
+    """Puts a folder's model in a Hub cache, where an offline client finds it under this name."""
+    home, commit = Path(hub, "models--" + name.replace("/", "--")), "0" * 40
+    shutil.copytree(folder, home / "snapshots" / commit)
+    (home / "refs").mkdir()
+    (home / "refs/main").write_text(commit)
+
+
 def make_run(folder, *overrides, frame=None):
     """A checked run in this process, built as the entry point builds it."""
     from bakeoff.launch.build import build
@@ -66,7 +75,9 @@ def make_run(folder, *overrides, frame=None):
     plan = make_plan(["logger=none", f"hydra.run.dir={folder}", *source, *overrides], False)
     (job,) = plan.jobs
     dataset = build("data", job.config["data"], **({} if frame is None else {"path": frame}))
-    return checked_run(job, dataset)
+    run = checked_run(job, dataset)
+    run.job = job
+    return run
 
 
 def fitted(folder, *overrides, frame=None):

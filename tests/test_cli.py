@@ -1,5 +1,6 @@
 """The commands, with jobs in real processes."""
 
+import gc
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ import pytest
 from support import ROOT, result_of
 
 import bakeoff
+from bakeoff.launch.processes import call_apart
 
 QUICK = ["logger=none", "data.rows=150"]
 MISBEHAVING = """
@@ -183,12 +185,19 @@ def test_ctrl_c_stops_the_job_quietly(tmp_path, misbehaving):
 
 
 def test_help_and_config_listing_import_nothing_heavy():
-    def output(*arguments):
+    def output(*arguments, **environment):
         command = [sys.executable, "-X", "importtime", ROOT / "train.py", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
         assert " pandas" not in done.stderr
         return done.stdout + done.stderr
 
     assert "llama_qlora" in output("--help")
     assert "rank: 32" in output("model=llama_qlora", "--cfg", "job")
     assert "Did you mean" in output("model=lama_qlora")
+    assert "There is no file shp.csv" in output("data.path=shp.csv", "data.target=price")
+    assert "llama_qlora" in output("-sc", "query=bash", COMP_LINE="python train.py model=ll")
+
+
+def test_jobs_start_with_the_libraries_loaded():
+    """The server says nothing if an import fails, and every job would be slow."""
+    assert call_apart(gc.get_freeze_count)[0] > 100_000

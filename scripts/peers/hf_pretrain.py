@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from bakeoff.data.corpus.load import load_corpus
-from bakeoff.evaluation.cost import peak_memory_gb
+from bakeoff.memory import peak_memory_gb
 from bakeoff.training.throughput import Stopwatch
 
 LENGTH, VOCABULARY = 128, 50_257

@@ -147,6 +147,7 @@ def _overrides(choices: Mapping[str, list[Any]]) -> list[Override]:
 
 
 def _carry_out(plan: Plan) -> Leaderboard:
+    from bakeoff.console import never_fatal
     from bakeoff.launch.sweep import carry_out
     from bakeoff.reporting.leaderboard import Leaderboard
 
@@ -157,8 +158,9 @@ def _carry_out(plan: Plan) -> Leaderboard:
         [job.folder.path for job in plan.jobs if job.folder.finished], None, failures
     )
     if plan.sweep_folder:
-        board.write_report(plan.sweep_folder / "report.html")
-        board.write_study_charts(plan.sweep_folder)
+        with never_fatal("Writing the report"):
+            board.write_report(plan.sweep_folder / "report.html")
+            board.write_study_charts(plan.sweep_folder)
     return board
 
 

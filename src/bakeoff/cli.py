@@ -1,7 +1,10 @@
 """The command line: finds the commands, and turns errors into messages."""
 
 import argparse
+import atexit
+import gc
 import io
+import os
 import pkgutil
 import signal
 import sys
@@ -9,14 +12,23 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import bakeoff.commands
+from bakeoff.disk import lacks_room
 from bakeoff.errors import Stopped, UserError
 
 # Hydra's own flags for looking at configs.
 HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc")
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    argv = list(sys.argv[1:] if argv is None else argv)
+def start(*command: str) -> None:
+    """The program itself, which may tune the interpreter as a function must not."""
+    # Most objects are libraries' own. Looking through them for garbage took a fifth of `predict`.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main([*command, *sys.argv[1:]])
+
+
+def main(argv: Sequence[str]) -> None:
+    argv = list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would refuse most names
     try:
@@ -28,10 +40,19 @@ def main(argv: Sequence[str] | None = None) -> None:
         else:
             arguments = parser.parse_args(argv or ["--help"])
         arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except MemoryError:
+        sys.exit("Error: There is too little memory for this. Try with fewer rows or columns.")
     except (UserError, OSError) as error:
         from bakeoff.console import printable
 
-        sys.exit(f"Error: {printable(str(error))}")
+        fix = ". Make room on the disk, and try again." * (
+            isinstance(error, OSError) and lacks_room(error)
+        )
+        sys.exit(f"Error: {printable(str(error))}{fix}")
     except KeyboardInterrupt as stop:
         print("\nStopped. Finished runs and checkpoints are kept.", file=sys.stderr)
         for hint in getattr(stop, "__notes__", ()):

@@ -5,7 +5,8 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,7 +21,20 @@ _terminal: TextIO | None = None
 
 def say(message: str) -> None:
     log.info(message)
-    tqdm.write(printable(message), file=_terminal or sys.stderr)
+    with suppress(OSError):  # a terminal that has gone, or a log on a full disk
+        tqdm.write(printable(message), file=_terminal or sys.stderr)
+
+
+@contextmanager
+def never_fatal(what: str) -> Iterator[None]:
+    """For charts, logs and reports, whose failure must not cost a trained model."""
+    try:
+        yield
+    except Exception as error:
+        log.exception("%s failed", what)
+        # Its text could hold a key, so only the system's own words are shown.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        say(f"  {what} failed ({cause}). Models and scores are unaffected.")
 
 
 def printable(text: str) -> str:

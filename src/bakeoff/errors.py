@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
 
+USE_LESS = "Try data.max_train_rows=N or, for a language model, a smaller model.micro_batch_size."
+
 
 class UserError(Exception):
     """Names the cause and the fix."""

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bakeoff.cache import cold
+from bakeoff.console import never_fatal
 from bakeoff.errors import require
 from bakeoff.evaluation import cost
 from bakeoff.evaluation.cases import describe_cases
@@ -100,7 +102,7 @@ class Run:
         dataset, evaluator, context = self.dataset, self.evaluator, self.context
         train, val, test = map(self._visible, (dataset.train, dataset.val, dataset.test))
 
-        context.clock.start = time.perf_counter()
+        context.clock.start = cold.now()
         self.model.fit(train, val, context)
         fit_seconds = context.clock.seconds()
         team.from_leader(self._save)
@@ -146,10 +148,13 @@ class Run:
         }
         title = f"{self.label} on {self.source}{' (synthetic)' * dataset.synthetic}"
         importance = context.details.get("importance", {})
-        charts = evaluator.draw(test_rows, title, importance, self.folder.charts)
         rows = pd.concat([test_rows.assign(split="test"), val_rows.assign(split="val")])
         self.folder.finish(result, rows, describe_cases(evaluator.scoring, dataset.test))
-        evaluator.log_results(result, test_rows, charts)
+        charts = {}
+        with never_fatal("Drawing charts"):
+            charts = evaluator.draw(test_rows, title, importance, self.folder.charts)
+        with never_fatal("Logging"):
+            evaluator.log_results(result, test_rows, charts)
 
     def _save(self) -> None:
         self.folder.model.mkdir()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 from filelock import FileLock, Timeout
 
+from bakeoff.disk import atomic, flush, require_writable, write_json
 from bakeoff.errors import UserError, require
 
 if TYPE_CHECKING:
@@ -31,37 +32,20 @@ ASIDE = "unfinished-"
 CONFIG_HEADER = "# The resolved config of a bakeoff run.\n"
 REQUIRED = (
     *(
-        "source",
-        "unused_columns",
+        "model",
+        "label",
+        "task",
         "model_class",
-        "train_fingerprint",
-        "details",
-        "intervals",
-        "worst_misses",
-        "tracker",
+        "data",
+        "source",
+        "synthetic",
+        "schema",
+        "unused_columns",
     ),
-    *("model", "label", "data", "schema", "rows", "metric", "metrics", "val_metrics", "cost"),
-    *("fingerprint", "val_fingerprint", "hit_absolute", "fallback_rows", "hardware", "synthetic"),
+    *("rows", "metric", "metrics", "val_metrics", "intervals", "hit_absolute", "fallback_rows"),
+    *("worst_misses", "details", "cost", "hardware", "tracker"),
+    *("fingerprint", "val_fingerprint", "train_fingerprint"),
 )
-
-
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` only when it is whole and on disk."""
-    drafts = path.with_name(f".draft-{os.getpid()}")
-    drafts.mkdir(exist_ok=True)
-    try:
-        yield drafts / path.name
-        with (drafts / path.name).open("r+b") as file:
-            os.fsync(file.fileno())
-        (drafts / path.name).replace(path)
-    finally:
-        shutil.rmtree(drafts, ignore_errors=True)
-
-
-def write_json(content: Any, file: Path) -> None:
-    with atomic(file) as draft:
-        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False, default=str), "utf-8")
 
 
 def step_files(checkpoints: Path) -> list[Path]:
@@ -114,6 +98,7 @@ class RunFolder:
             n for n in (CONFIG, JOB, PREDICTIONS, CASES, LOG, *FOLDERS) if (self.path / n).exists()
         ]
         require(self.started or not taken, f"{self.path} has its own {', '.join(taken)}. {fix}")
+        require_writable(self.path, fix)
 
     def record(self, name: str = JOB) -> Any:
         """The content of job.json or sweep.json, or None."""
@@ -135,8 +120,11 @@ class RunFolder:
             self._lock.acquire(timeout=2)
         except Timeout:
             raise UserError(f"Another process is training in {self.path}. Stop it first.") from None
+        self.check_free()  # whoever held the lock may have finished meanwhile
+        for draft in [*self.path.glob(".draft-*"), *self.checkpoints.glob(".draft-*")]:
+            shutil.rmtree(draft, ignore_errors=True)
         if job and self.holds(job["id"]):
-            for leftover in (self.model, self.charts, *self.path.rglob(".draft-*")):
+            for leftover in (self.model, self.charts):
                 shutil.rmtree(leftover, ignore_errors=True)
         elif any((self.path / name).exists() for name in FOLDERS):
             # An unfinished attempt may hold hours of training.
@@ -158,6 +146,7 @@ class RunFolder:
         for name, table in ((PREDICTIONS, predictions), (CASES, cases)):
             with atomic(self.path / name) as draft:
                 table.to_parquet(draft, index=False)
+        flush(self.model)
         write_json({"format_version": FORMAT_VERSION, **result}, self.path / RESULT)
 
     @cached_property
@@ -218,7 +207,7 @@ class RunFolder:
             return rows.drop(columns="split")
 
     def cases(self) -> "pd.DataFrame | None":
-        """What reports show of the test rows' inputs. Earlier versions stored none."""
+        """What reports show of the test rows' inputs, unless the user has deleted it."""
         import pandas as pd
 
         with self.reading(CASES) as file:
@@ -228,14 +217,9 @@ class RunFolder:
     def reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.path / name
-        except (
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            yaml.YAMLError,
-        ) as error:
+        except (UserError, MemoryError):
+            raise
+        except Exception as error:  # each format's library has errors of its own
             raise UserError(
                 f"{self.path / name} is damaged or is not bakeoff's ({error!r:.200})."
             ) from error

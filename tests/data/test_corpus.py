@@ -75,8 +75,8 @@ WHOLE = [*STREAMED, "lines.txt", "notepad.txt", "ansi.txt", "table.xlsx", "folde
 )
 def test_every_form_gives_the_same_splits(tmp_path, monkeypatch, form, large):
     if large:
-        for name, value in {"READ_WHOLE_BYTES": 0, "PIECE_ROWS": 7, "PIECE_BYTES": 1}.items():
-            monkeypatch.setattr(documents, name, value)
+        monkeypatch.setattr(documents, "READ_WHOLE_BYTES", 0)
+        monkeypatch.setattr("bakeoff.data.files.read.PIECE_BYTES", 3000)
     texts = stories(60)
     found = load_corpus(path=str(saved(form, texts, tmp_path)))
     assert found.digests == load_corpus(path=pd.DataFrame({"text": texts})).digests

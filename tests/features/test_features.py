@@ -58,7 +58,7 @@ def test_hashed_tfidf_has_sklearns_geometry(products):
     theirs = TfidfVectorizer(
         token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True
     ).fit_transform(texts)
-    np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray())
+    np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-6)
 
 
 def test_word2vec_is_the_mean_of_known_words(products):

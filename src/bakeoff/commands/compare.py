@@ -4,6 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bakeoff.disk import require_writable
+from bakeoff.errors import require
+
 if TYPE_CHECKING:
     from bakeoff.reporting.leaderboard import Leaderboard
 
@@ -24,9 +27,11 @@ def add_to(commands: Any) -> None:
 
 
 def _compare(arguments: Namespace) -> None:
+    folders = [Path(folder).expanduser() for folder in arguments.folders or ["outputs"]]
+    for folder in folders:
+        require(folder.is_dir(), f"There is no folder {folder}.")
     from bakeoff.reporting.leaderboard import check_format
 
-    folders = [Path(folder).expanduser() for folder in arguments.folders or ["outputs"]]
     home = folders[0] if len(folders) == 1 else Path()
     files = arguments.output or [home / "report.html"]
     for file in files:
@@ -42,5 +47,8 @@ def report(
     board = Leaderboard.of(folders, metric, failures)
     print(board)
     for file in (page, *more):
+        require_writable(
+            file.expanduser().parent, "Name another place: bakeoff compare FOLDER -o FILE."
+        )
         print(f"Report: {board.write_report(file)}")
     return board

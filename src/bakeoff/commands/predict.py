@@ -1,19 +1,18 @@
 """`bakeoff predict`, `generate` and `export`: putting a saved run to use."""
 
 import argparse
-import inspect
 import sys
 from argparse import Namespace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from bakeoff.errors import UserError, require
+from bakeoff.errors import UserError
 
-PREDICT_OPTIONS = (
-    "interval",
-    *("encoding", "sheet", "decimal", "day_first"),
-    *("queries", "documents", "budget_usd", "budget_tokens", "top_k", "neighbours"),
-)
+# Each of `predict`'s flags, by the tasks that have it.
+EVERY_TASK = ("encoding", "sheet", "decimal")
+FOR_TABLES = ("day_first", "interval", "neighbours", "budget_usd", "budget_tokens")
+FOR_OTHERS = {"ranking": ("queries", "documents"), "recommending": ("day_first", "top_k")}
 
 
 def add_to(commands: Any) -> None:
@@ -61,30 +60,21 @@ def add_to(commands: Any) -> None:
 
 
 def _predict(arguments: Namespace) -> None:
+    from bakeoff.disk import existing_file
     from bakeoff.launch.build import load_predictor
     from bakeoff.run_folder import RunFolder
-    from bakeoff.spreadsheets import write_delimited
 
-    if output := arguments.output:
-        needed = [Path(arguments.input), *RunFolder(arguments.folder).stored_files]
-        require(
-            output.resolve() not in [file.expanduser().resolve() for file in needed],
-            f"--output would overwrite {output}, which this command reads. Name another file.",
-        )
+    task = RunFolder(arguments.folder).result["task"]
+    if "://" not in arguments.input and not Path(arguments.input).expanduser().is_dir():
+        existing_file(arguments.input)
+    keys = chain(EVERY_TASK, FOR_TABLES, *FOR_OTHERS.values())
+    given = {key: value for key in keys if (value := getattr(arguments, key)) is not None}
+    for key in given.keys() - {*EVERY_TASK, *FOR_OTHERS.get(task, FOR_TABLES)}:
+        raise UserError(f"--{key.replace('_', '-')} is not for {task} runs.")
     predictor = load_predictor(arguments.folder, arguments.trust, arguments.checkpoint)
-    if output:
-        predictor.check_output(output)
-    given = {
-        key: value for key in PREDICT_OPTIONS if (value := getattr(arguments, key)) is not None
-    }
-    for key in given.keys() - inspect.signature(predictor.predict).parameters.keys():
-        raise UserError(f"--{key.replace('_', '-')} is not for {predictor.run.schema.task} runs.")
-    table = predictor.predict(arguments.input, keep_inputs=True, **given)
-    if output:
-        predictor.write(table, output)
-        print(f"Wrote {len(table):,} predictions to {output}", file=sys.stderr)
-    else:
-        write_delimited(table, sys.stdout, ",")
+    rows = predictor.predict_to(arguments.input, arguments.output, **given)
+    if arguments.output:
+        print(f"Wrote {rows:,} predictions to {arguments.output}", file=sys.stderr)
 
 
 def _generate(arguments: Namespace) -> None:

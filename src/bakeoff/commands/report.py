@@ -21,9 +21,9 @@ def add_to(commands: Any) -> None:
 
 def _report(arguments: Namespace) -> None:
     from bakeoff.console import say
+    from bakeoff.disk import atomic
     from bakeoff.reporting import terminal, wandb_report
     from bakeoff.reporting.leaderboard import Leaderboard
-    from bakeoff.run_folder import atomic
 
     folder = arguments.folder.expanduser()
     board = Leaderboard.of([folder], arguments.metric)

@@ -12,8 +12,9 @@ import pyarrow.parquet
 
 from bakeoff.console import progress
 from bakeoff.data.cells.text import fold
-from bakeoff.data.files.read import existing_file, format_of, open_file
+from bakeoff.data.files.streams import format_of, open_file
 from bakeoff.data.table import load_table
+from bakeoff.disk import existing_file
 from bakeoff.errors import UserError, require, require_positive
 from bakeoff.json_fields import parse_json
 from bakeoff.schema import Dataset

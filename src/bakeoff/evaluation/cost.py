@@ -1,7 +1,6 @@
 """What a job cost, and on which machine."""
 
 import platform
-import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +8,9 @@ from typing import Any
 import joblib
 import psutil
 import torch
+
+from bakeoff.cache import cold
+from bakeoff.memory import peak_memory_gb
 
 LIBRARIES = (
     *("bakeoff", "numpy", "pandas", "scikit-learn", "lightgbm", "gensim"),
@@ -25,7 +27,7 @@ def measure_cost(
     cost = {
         "fit_seconds": fit_seconds,
         "predict_seconds_per_1000": per_1000,
-        "peak_memory_gb": peak_memory_gb(),
+        "peak_memory_gb": max(peak_memory_gb(), cold.peak_gb),
         "usd_per_hour": hourly,
         "fit_usd": hourly * fit_seconds / 3600,
         "predict_usd_per_1000": hourly * per_1000 / 3600,
@@ -38,15 +40,6 @@ def measure_cost(
 def team_cost(costs: list[dict[str, float]]) -> dict[str, float]:
     """Dollars add up over a job's processes. Time and memory are the largest one's."""
     return {key: (sum if "usd" in key else max)(cost[key] for cost in costs) for key in costs[0]}
-
-
-def peak_memory_gb() -> float:
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset / 1e9
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def hardware(devices: int = 1, nodes: int = 1) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from bakeoff.schema import Dataset, Task
 from bakeoff.tasks import charts
 from bakeoff.tasks.choice import scoring_for
 from bakeoff.tasks.classification import NEED_PROBABILITIES
+from bakeoff.tasks.pictures import write_chart
 
 CURVE_POINTS = 200
 
@@ -128,10 +129,9 @@ class Evaluator(Callback):
             figures["curves"] = charts.curves_chart(self.curves)
         if importance:
             figures["importance"] = charts.importance_chart(importance)
-        folder.mkdir(exist_ok=True)
-        for name, figure in figures.items():
-            figure.savefig(folder / f"{name}.png", dpi=100)
-        return {name: folder / f"{name}.png" for name in figures}
+        return {
+            name: write_chart(figure, folder / f"{name}.png") for name, figure in figures.items()
+        }
 
     def log_results(
         self, result: Mapping[str, Any], test: pd.DataFrame, drawn: Mapping[str, Path]

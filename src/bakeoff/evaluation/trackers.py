@@ -1,6 +1,7 @@
 """Where the Evaluator's logs go. A tracker that fails is dropped; the run goes on."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from bakeoff.console import log, say
+from bakeoff.console import never_fatal, say
 from bakeoff.errors import require_choice
 
 WANDB_TABLE_ROWS = 10_000
+# Then a job goes on without the server. What it logged stays on disk, for `wandb sync`.
+START_SECONDS, FINISH_SECONDS = 15, 60
 
 
 class Identity(NamedTuple):
@@ -51,12 +54,11 @@ class Tracker:
 
     @contextmanager
     def _never_fatal(self) -> Iterator[None]:
-        try:
+        failed = True
+        with never_fatal(self.name):
             yield
-        except Exception as error:
-            log.exception("%s failed", self.name)
-            cause = f"{type(error).__name__}, see run.log"
-            say(f"  {self.name} failed ({cause}). The run folder is unaffected.")
+            failed = False
+        if failed:
             self.run = None
 
 
@@ -69,14 +71,27 @@ class WandbTracker(Tracker):
         self._samples: list[list[Any]] = []
 
     def start(self, run: Identity, config: Mapping[str, Any], folder: Path) -> None:
+        mode = os.environ.get("WANDB_MODE") if self.mode == "auto" else self.mode
+        if mode != "disabled":
+            with self._never_fatal():
+                self._start(mode, run, config, folder)
+
+    def _start(
+        self, mode: str | None, run: Identity, config: Mapping[str, Any], folder: Path
+    ) -> None:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         os.environ.setdefault("WANDB_SILENT", "true")
         import wandb
 
         # The console, the code and the command line can all hold the user's rows or secrets.
-        settings = wandb.Settings(
-            console="off", disable_git=True, save_code=False, x_disable_meta=True, init_timeout=30
-        )
+        private = {
+            "console": "off",
+            "disable_git": True,
+            "save_code": False,
+            "x_disable_meta": True,
+        }
+        waits = {"init_timeout": START_SECONDS, "finish_timeout": FINISH_SECONDS}
+        own = [key for key in waits if f"WANDB_{key.upper()}" in os.environ]
         init = partial(
             wandb.init,
             project=self.project,
@@ -86,21 +101,17 @@ class WandbTracker(Tracker):
             allow_val_change=True,
             config=dict(config),
             dir=folder,
-            settings=settings,
+            settings=private | {key: wait for key, wait in waits.items() if key not in own},
         )
-        mode = os.environ.get("WANDB_MODE") if self.mode == "auto" else self.mode
-        if mode == "disabled":
-            return
-        with self._never_fatal():
-            try:
-                if mode in (None, "online") and wandb.login(prompt=False, verify=False):
-                    self.run = init(mode="online")
-            except wandb.Error as error:
-                say(f"  W&B can't be reached ({type(error).__name__}); logging offline.")
-                wandb.teardown()
-            self.run = self.run or init(mode="offline")
-            self.run.define_metric("*", step_metric="step")
-            self.address = self.run.url or self.run.settings.sync_dir
+        try:
+            if mode in (None, "online") and wandb.login(prompt=False, verify=False):
+                self.run = init(mode="online")
+        except wandb.Error as error:
+            say(f"  W&B can't be reached ({type(error).__name__}); logging offline.")
+            wandb.teardown()
+        self.run = self.run or init(mode="offline")
+        self.run.define_metric("*", step_metric="step")
+        self.address = self.run.url or self.run.settings.sync_dir
 
     def curve(self, step: int, values: Mapping[str, float]) -> None:
         if self.run:
@@ -108,10 +119,10 @@ class WandbTracker(Tracker):
                 self.run.log({"step": step, **values})
 
     def samples(self, step: int, samples: Mapping[str, str]) -> None:
-        import wandb
-
         self._samples += [[step, *pair] for pair in samples.items()]
         if self.run:
+            import wandb
+
             with self._never_fatal():
                 table = wandb.Table(["step", "prompt", "continuation"], self._samples)
                 self.run.log({"step": step, "samples": table})
@@ -119,9 +130,9 @@ class WandbTracker(Tracker):
     def results(
         self, summary: Mapping[str, Any], charts: Mapping[str, Path], table: pd.DataFrame
     ) -> None:
-        import wandb
-
         if self.run:
+            import wandb
+
             with self._never_fatal():
                 self.run.summary.update(dict(summary))
                 images = {f"charts/{name}": wandb.Image(str(file)) for name, file in charts.items()}
@@ -129,10 +140,9 @@ class WandbTracker(Tracker):
                 self.run.log({**images, "predictions": rows})
 
     def finish(self, succeeded: bool) -> None:
-        import wandb
-
-        with self._never_fatal():
-            wandb.teardown(exit_code=0 if succeeded else 1)
+        if wandb := sys.modules.get("wandb"):
+            with self._never_fatal():
+                wandb.teardown(exit_code=0 if succeeded else 1)
 
 
 class Several(Tracker):

@@ -10,11 +10,12 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from bakeoff.console import progress
+from bakeoff.features.hashing import count_ngrams, count_runs
+from bakeoff.features.terms import Terms
 from bakeoff.features.words import WORD, documents, word_columns
 from bakeoff.schema import Role, Schema
 
-TOKEN = re.compile(rf"\d+\.\d+|{WORD}")
-SLOT_BITS, MIX = 22, np.uint64(0x9E3779B97F4A7C15)
+TOKEN, SLOT_BITS = rf"\d+\.\d+|{WORD}", 22
 CHUNK_ROWS, MOST_KEPT_ROWS, MOST_NGRAMS, MOST_BLOCK_COLUMNS = 5000, 100_000, 2_000_000, 4
 # A title or a name, whose model numbers and misspellings are told by their characters.
 SHORT_TEXT = 150
@@ -73,13 +74,14 @@ class NgramBlocks:
         """Each block's weight and hashed counts."""
         words, pairs, blocks = {}, {}, []
         for name, is_json in self.columns.items():
-            tokens = [TOKEN.findall(text.lower()) for text in documents(inputs, {name: is_json})]
-            hashes = pd.util.hash_array(np.array([t for row in tokens for t in row], object))
-            words[name], pairs[name] = (_count(hashes, list(map(len, tokens)), n) for n in (1, 2))
+            texts = documents(inputs, {name: is_json})
+            words[name], pairs[name] = count_ngrams(Terms(texts, TOKEN), range(1, 3), SLOT_BITS)
             if name in self.short:
-                texts = [f" {' '.join(row)} "[: 2 * SHORT_TEXT] for row in tokens]
+                texts = [
+                    f" {' '.join(re.findall(TOKEN, t.lower()))} "[: 2 * SHORT_TEXT] for t in texts
+                ]
                 letters = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
-                runs = [_count(letters, list(map(len, texts)), n) for n in (3, 5)]
+                runs = [count_runs(letters, list(map(len, texts)), n, SLOT_BITS) for n in (3, 5)]
                 blocks.append((WEIGHTS["characters"], runs[0] + runs[1]))
             if name in self.apart and len(self.apart) > 1:
                 blocks.append((WEIGHTS["column"], words[name].copy()))
@@ -87,16 +89,3 @@ class NgramBlocks:
                 blocks.append((WEIGHTS["fields"], pairs[name].copy()))
         whole = [(WEIGHTS["words"], sum(words.values())), (WEIGHTS["pairs"], sum(pairs.values()))]
         return whole + blocks
-
-
-def _count(items: np.ndarray, lengths: list[int], n: int) -> Any:
-    """Counts of each run of `n` items, for rows of these lengths laid end to end."""
-    row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-    starts = max(len(items) - n + 1, 0)
-    hashes = np.zeros(starts, np.uint64)
-    for offset in range(n):
-        hashes = (hashes + items[offset : offset + starts]) * MIX
-    whole = row[:starts] == row[n - 1 :]
-    slots = (hashes[whole] >> np.uint64(64 - SLOT_BITS)).astype(np.int32)
-    entries = np.ones(len(slots), np.float32), (row[:starts][whole], slots)
-    return sparse.csr_matrix(entries, (len(lengths), 1 << SLOT_BITS))

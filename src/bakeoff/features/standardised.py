@@ -96,4 +96,6 @@ class WordsAndColumns:
     def _join(self, words: Any, columns: Any) -> Any:
         if not self.words.columns:
             return columns
-        return sparse.hstack([words, sparse.csr_matrix(columns) * self.COLUMN_WEIGHT], "csr")
+        return sparse.hstack(
+            [words, sparse.csr_matrix(columns * self.COLUMN_WEIGHT, dtype=words.dtype)], "csr"
+        )

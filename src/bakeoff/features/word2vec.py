@@ -1,15 +1,13 @@
 """A row as the mean of its words' Word2Vec vectors, trained on the training rows."""
 
-import re
-import sys
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer
 
 from bakeoff.console import progress
 from bakeoff.errors import require, require_positive
+from bakeoff.features.terms import Terms
 from bakeoff.features.words import WORD, documents, word_columns
 from bakeoff.schema import Role, Schema, Split
 
@@ -43,7 +41,10 @@ class MeanWord2Vec:
         from gensim.models import Word2Vec
 
         self.columns = word_columns(schema, Role.CATEGORY)
-        sentences = self._sentences(train.inputs)
+        terms = self._terms(train.inputs)
+        words = terms.names.to_numpy()[terms.ids]
+        distinct = [each.tolist() for each in np.split(words, terms.lengths.cumsum()[:-1])]
+        sentences = [distinct[at] for at in terms.text_of_row]
         # One worker, as gensim repeats itself only then.
         model = Word2Vec(seed=seed, workers=1, **self.settings)
         model.build_vocab(sentences)
@@ -58,19 +59,20 @@ class MeanWord2Vec:
         )
         # One string, as a list of words takes far longer to save and load.
         self.words, self.vectors = " ".join(model.wv.index_to_key), model.wv.vectors
-        return self._means(sentences)
+        return self._means(terms)
 
     def transform(self, inputs: pd.DataFrame) -> np.ndarray:
-        return self._means(self._sentences(inputs))
+        return self._means(self._terms(inputs))
 
-    def _sentences(self, inputs: pd.DataFrame) -> list[list[str]]:
-        texts = documents(inputs, self.columns)
-        return [list(map(sys.intern, re.findall(WORD, text.lower()))) for text in texts]
+    def _terms(self, inputs: pd.DataFrame) -> Terms:
+        return Terms(documents(inputs, self.columns), WORD)
 
-    def _means(self, sentences: list[list[str]]) -> np.ndarray:
-        counter = CountVectorizer(analyzer=list, vocabulary=self.words.split(), dtype=np.float32)
-        counts = counter.transform(sentences)
-        return counts @ self.vectors.astype(float) / np.asarray(counts.sum(1)).clip(1)
+    def _means(self, terms: Terms) -> np.ndarray:
+        at = pd.Index(self.words.split(), object).get_indexer(terms.names)
+        known = np.flatnonzero(at >= 0)
+        counts = terms.counts()[:, known]
+        sums = counts @ self.vectors[at[known]].astype(float)
+        return (sums / counts.sum(1).clip(1)[:, None])[terms.text_of_row]
 
 
 def _passes(sentences: list[list[str]], epochs: int) -> Iterator[list[str]]:

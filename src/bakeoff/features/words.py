@@ -7,8 +7,9 @@ import pandas as pd
 from bakeoff.json_fields import json_fields
 from bakeoff.schema import Role, Schema
 
-# Chinese and Japanese have no spaces, so each of their characters is a word.
-WORD = "[^\\W\u3040-\u9fff]+|[\u3040-\u9fff]"
+# Chinese and Japanese have no spaces, so each of their characters is a word. Korean joins endings
+# on, so its words are cut after every second syllable, and share their start with other forms.
+WORD = "[^\\W\u3040-\u9fff\uac00-\ud7af]+|[\u3040-\u9fff]|[\uac00-\ud7af]{1,2}"
 
 
 def word_columns(schema: Schema, *more: Role) -> dict[str, bool]:

@@ -1,12 +1,14 @@
 """Turns config into objects: a job's data and model, and a saved run's model."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from bakeoff.disk import existing_file
 from bakeoff.errors import UserError, distrust, require
 from bakeoff.imports import own_model
 from bakeoff.run_folder import RunFolder
@@ -41,7 +43,19 @@ def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
         raise UserError(f"{group} can't be built: {error}") from error
 
 
+def check_files(job: "Job") -> None:
+    """Names a missing file before any library is loaded. Patterns are the loader's to judge."""
+    data = job.config["data"]
+    for key in data if str(data.get("_target_")).startswith("bakeoff.") else ():
+        is_path = key.endswith("path") and isinstance(data[key], str) and key not in job.objects
+        if is_path and not re.search(r"[*?\[]|://", data[key]):
+            path = Path(data[key]).expanduser()
+            if not path.is_dir():
+                existing_file(path)
+
+
 def build_data(job: "Job") -> "Dataset":
+    check_files(job)  # plans and studies read data too
     frames = {name: value for name, value in job.objects.items() if name != "model"}
     return build("data", job.config["data"], **frames)
 

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bakeoff.errors import UserError, require, require_choice
+from bakeoff.launch.command import as_override
 from bakeoff.launch.overrides import Override, parse_override
 
 # Composing takes a tenth of a second.
@@ -25,7 +26,9 @@ class Composer:
         self.extra = []
         if config_dir is not None:
             require(Path(config_dir).is_dir(), f"--config-dir: there is no folder {config_dir}.")
-            self.extra = [f"hydra.searchpath=['file://{Path(config_dir).absolute()}']"]
+            self.extra = [
+                as_override("hydra.searchpath", [f"file://{Path(config_dir).absolute()}"])
+            ]
         self.config_dir = config_dir
         self.loader = GlobalHydra.instance().config_loader()
         # A user's own configs may change between one call and the next.

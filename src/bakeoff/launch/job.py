@@ -13,9 +13,10 @@ from bakeoff.run_folder import RunFolder, step_files
 
 # In a stored config, these stand for a secret and for rows that came from Python.
 HIDDEN, FRAME = "<hidden>", "<DataFrame>"
-RECORDED = ("id", "name", "data_name", "group", "swept", "working_folder", "extends")
-# Folders from before these were recorded lack them.
-RECORDED_SINCE = ("command", "search", "tuning")
+RECORDED = (
+    *("id", "name", "data_name", "group", "swept", "working_folder", "extends"),
+    *("command", "search", "tuning"),
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Job:
         return json.dumps(self.config["data"], sort_keys=True, default=str)
 
     def record(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in (*RECORDED, *RECORDED_SINCE)}
+        return {key: getattr(self, key) for key in RECORDED}
 
     def earlier(self) -> RunFolder | None:
         """The attempt to go on from."""

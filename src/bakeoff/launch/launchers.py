@@ -43,7 +43,7 @@ def choose_launcher(composer: Composer, overrides: Sequence[str]) -> Launcher | 
         installed = composer.loader.get_group_options(GROUP) if key == GROUP else [name]
         if name not in installed:
             extra = EXTRAS.get(name)
-            require(not extra, f"{override} needs its plugin: pip install 'bakeoff[{extra}]'")
+            require(not extra, f"{override} needs its plugin: pip install hydra-{extra}-launcher")
             require_choice(GROUP, name, {*installed, *EXTRAS})
     if not overrides:
         return None

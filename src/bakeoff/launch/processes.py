@@ -3,6 +3,7 @@
 Processes are forked from one server that has imported the heavy libraries, so each starts at once.
 """
 
+import atexit
 import multiprocessing
 import os
 import signal
@@ -10,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from types import ModuleType
 from typing import Any
@@ -18,10 +19,11 @@ from typing import Any
 import cloudpickle
 
 from bakeoff.console import say
-from bakeoff.errors import Stopped, UserError
+from bakeoff.errors import USE_LESS, Stopped, UserError
 
 FORKS = "forkserver" in multiprocessing.get_all_start_methods()
 CONTEXT: Any = multiprocessing.get_context("forkserver" if FORKS else "spawn")
+PRELOADED = ["bakeoff.launch.preload"]
 GRACE_SECONDS = 5
 TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 
@@ -35,8 +37,16 @@ def warm_up() -> None:
     if FORKS:
         from multiprocessing import forkserver
 
-        CONTEXT.set_forkserver_preload(["bakeoff.launch.preload"])
+        CONTEXT.set_forkserver_preload(PRELOADED)
         forkserver.ensure_running()
+        atexit.unregister(_end_server)
+        atexit.register(_end_server, forkserver)
+
+
+def _end_server(forkserver: Any) -> None:
+    """Left to finish its imports and tidy up, it would hold a pipeline open for seconds."""
+    with suppress(ProcessLookupError):
+        os.kill(forkserver._forkserver._forkserver_pid, signal.SIGKILL)
 
 
 def call_apart(*calls: Callable[[], Any], end: float | None = None) -> list[Any]:
@@ -151,8 +161,5 @@ def _leave_with_parent() -> None:
 
 def _cause_of_death(code: int) -> str:
     if code == -getattr(signal, "SIGKILL", 9):
-        return (
-            "Its process was killed, most likely for lack of memory. "
-            "Try data.max_train_rows=N or a smaller model.batch_size."
-        )
+        return f"Its process was killed, most likely for lack of memory. {USE_LESS}"
     return f"Its process crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})."

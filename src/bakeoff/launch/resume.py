@@ -13,7 +13,7 @@ from typing import Any
 from bakeoff.errors import UserError, distrust, examples, require, suggest
 from bakeoff.launch.command import as_override
 from bakeoff.launch.composer import Composer, composing
-from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, RECORDED_SINCE, Job, Plan
+from bakeoff.launch.job import FRAME, HIDDEN, RECORDED, Job, Plan
 from bakeoff.launch.launchers import choose_launcher, split_launcher
 from bakeoff.launch.limits import LIMITS, limited
 from bakeoff.launch.overrides import SECRET, Override
@@ -114,7 +114,6 @@ def _sweep_job(root: RunFolder, entry: dict[str, Any]) -> Job:
 
 def _job(record: dict[str, Any], config: dict[str, Any], run: RunFolder) -> Job:
     recorded = {key: record[key] for key in RECORDED}
-    recorded |= {key: record[key] for key in RECORDED_SINCE if key in record}
     return Job(config=config, public_config=config, folder=run, **recorded)
 
 

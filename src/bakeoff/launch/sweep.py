@@ -7,13 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bakeoff.console import fall_silent, say
+from bakeoff.disk import write_json
 from bakeoff.errors import UserError, require
 from bakeoff.launch import cluster
 from bakeoff.launch.apart import in_worker, run_apart
-from bakeoff.launch.build import build_data
+from bakeoff.launch.build import build_data, check_files
 from bakeoff.launch.job import HIDDEN, Job, Plan, TimeLimit
 from bakeoff.launch.processes import call_apart, stoppable, warm_up
-from bakeoff.run_folder import SWEEP, RunFolder, write_json
+from bakeoff.run_folder import SWEEP, RunFolder
 
 if TYPE_CHECKING:
     from bakeoff.schema import Dataset
@@ -47,6 +48,8 @@ def carry_out(plan: Plan) -> list[str]:
         say(f"{done} of {len(plan.jobs)} jobs have finished, and are skipped.")
     if not todo:
         return []
+    for job in todo:
+        check_files(job)
     jobs = list(zip(todo, _datasets(todo, plan), strict=True))
     dry = todo[0].config["dry_run"]
     if not (dry or plan.sweep_folder):
@@ -152,7 +155,6 @@ def _record(plan: Plan) -> None:
         }
         for job in plan.jobs
     ]
-    plan.sweep_folder.mkdir(parents=True, exist_ok=True)
     launcher = plan.launcher and plan.launcher.name
     write_json({"launcher": launcher, "jobs": jobs}, plan.sweep_folder / SWEEP)
 

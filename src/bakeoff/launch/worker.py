@@ -8,7 +8,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from bakeoff.console import fall_silent, log, say, send_chatter_to
-from bakeoff.errors import UserError, require
+from bakeoff.disk import lacks_room
+from bakeoff.errors import USE_LESS, UserError, require
 from bakeoff.evaluation.trackers import Identity, Tracker
 from bakeoff.launch import cluster
 from bakeoff.launch.build import build, build_model
@@ -20,6 +21,8 @@ from bakeoff.schema import Dataset, Task
 from bakeoff.training import team
 from bakeoff.training.context import Seat
 from bakeoff.training.devices import count_devices, imagines_gpu, uses_gpu
+
+FREE_ROOM = "Checkpoints are kept. Make room, then go on with `bakeoff resume FOLDER`."
 
 
 def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[tuple[str | None, list[str]]]:
@@ -148,6 +151,10 @@ def _explained(where: str) -> Iterator[None]:
     except Exception as error:
         log.exception("The job failed")
         cause = f"{type(error).__name__}: {str(error).strip()[:500]}"
+        if lacks_room(error):
+            raise UserError(f"The disk is full ({cause}). {FREE_ROOM}") from error
+        if isinstance(error, MemoryError) or "out of memory" in str(error):
+            raise UserError(f"It ran out of memory ({cause[:150]}). {USE_LESS}") from error
         if team.seat.size > 1:
             lost = "gloo" in str(error) and "onnection" in str(error)
             cause = (

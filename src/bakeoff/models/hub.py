@@ -58,6 +58,14 @@ class Base:
         )
 
     @property
+    def files(self) -> list[Any]:
+        """To key a cache by. A folder has no revision, and may be trained again."""
+        if self.revision:
+            return [self.name, self.revision]
+        found = {file: file.stat() for file in sorted(self.folder.rglob("*")) if file.is_file()}
+        return [(file, at.st_size, at.st_mtime_ns, at.st_ctime_ns) for file, at in found.items()]
+
+    @property
     def width(self) -> int:
         return self.config.get_text_config().hidden_size
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.features.parts import Parts, PartsReader
+from bakeoff.features.reuse import fit_features
 from bakeoff.features.scales import gentle_scale
 from bakeoff.models.storage import Stored
 from bakeoff.schema import TABLE_TASKS, Split
@@ -22,8 +23,8 @@ class OnParts(Stored, ABC):
     reads_ngrams = True
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
-        self.reader = PartsReader(words=self.reads_ngrams)
-        parts = self.reader.fit_transform(train, context.schema, context.seed)
+        reader = PartsReader(words=self.reads_ngrams)
+        self.reader, parts = fit_features(reader, train, context.schema, context.seed)
         self.learn(parts, context.schema.encode(train.target), train.units, None, context)
 
     def predict(self, inputs: pd.DataFrame) -> pd.DataFrame:

@@ -4,14 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
-import scipy.stats  # noqa: F401  It fails to load while torch is hidden.
+import numpy as np
+import scipy.special
+import scipy.stats  # It fails to load while torch is hidden.
 
 from bakeoff.errors import distrust, examples, require
 from bakeoff.imports import hiding
 from bakeoff.schema import Schema
 
-# skops walks all of sklearn, whose array support would load torch.
-with hiding("torch"):
+# Or skops would search every loaded module for each of these, which takes a second.
+for name, function in vars(scipy.special).items():
+    if isinstance(function, np.ufunc) and function.__name__ == name:
+        function.__module__ = "scipy.special"
+# skops walks all of sklearn, whose array support and test helpers would load these.
+with hiding("torch"), hiding("pytest"):
     import skops.io
 
 STATE = "state.skops"

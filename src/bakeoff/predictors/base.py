@@ -1,5 +1,6 @@
 """What `bakeoff.load` returns, whatever the task."""
 
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bakeoff.console import say
-from bakeoff.data.files.write import check_output, write_table
+from bakeoff.data.files.write import check_output, write_table, write_text
 from bakeoff.errors import require
 from bakeoff.models.base import Model
 from bakeoff.run_folder import RunFolder
@@ -25,18 +26,36 @@ class Predictor:
     def predict(self, source: Any, *args: Any, **options: Any) -> pd.DataFrame:
         raise NotImplementedError
 
+    def predict_to(self, source: Any, output: str | Path | None, **options: Any) -> int:
+        """Writes the source's columns and the predictions to a file, or as CSV to stdout.
+
+        It takes `predict`'s options, and returns the number of rows.
+        """
+        path = self._checked_output(source, output)
+        table = self.predict(source, keep_inputs=True, **options)
+        if path:
+            self.write(table, path)
+        else:
+            write_text([table], sys.stdout, ".csv")
+        return len(table)
+
+    def _checked_output(self, source: Any, output: str | Path | None) -> Path | None:
+        if output is None:
+            return None
+        path, read = Path(output).expanduser(), [source] * isinstance(source, str | Path)
+        require(
+            path.resolve()
+            not in [Path(f).expanduser().resolve() for f in read + self.run.stored_files],
+            f"The output would overwrite {path}, which is read to predict. Name another file.",
+        )
+        self.check_output(path)
+        return path
+
     def check_output(self, path: Path) -> None:
         check_output(path)
 
     def write(self, predicted: pd.DataFrame, path: Path) -> None:
         write_table(predicted, path)
-
-    def noting_fallbacks(self, predicted: pd.DataFrame) -> pd.DataFrame:
-        """With its `fallback` column only if some row fell back."""
-        if failed := predicted.fallback.sum():
-            say(f"The model gave no answer for {failed:,} rows; column 'fallback' marks them.")
-            return predicted
-        return predicted.drop(columns="fallback")
 
     def generate(self, prompt: str = "", **sampling: Any) -> str:
         """What follows `prompt`. `sampling` takes max_tokens, temperature, top_p and seed."""
@@ -57,6 +76,21 @@ class Predictor:
         name = self.run.result["model"]
         require(hasattr(self.model, "generate"), f"{name} can't {act}: it is no language model.")
         return self.model
+
+
+def noting_fallbacks(predicted: pd.DataFrame) -> pd.DataFrame:
+    """With its `fallback` column only if some row fell back."""
+    return (
+        predicted
+        if note_fallbacks(predicted.fallback.sum())
+        else predicted.drop(columns="fallback")
+    )
+
+
+def note_fallbacks(count: int) -> bool:
+    if count:
+        say(f"The model gave no answer for {count:,} rows; column 'fallback' marks them.")
+    return bool(count)
 
 
 def require_empty(folder: Path) -> None:

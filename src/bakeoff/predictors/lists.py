@@ -17,9 +17,9 @@ from bakeoff.data.lists.files import read_lists
 from bakeoff.data.lists.judgments import read_inputs
 from bakeoff.data.lists.options import ListOptions
 from bakeoff.data.lists.trec import RUN_FILES, is_run, write_run
+from bakeoff.disk import atomic
 from bakeoff.features.lists import content_order
-from bakeoff.predictors.base import Predictor, renamed_apart
-from bakeoff.run_folder import atomic
+from bakeoff.predictors.base import Predictor, noting_fallbacks, renamed_apart
 from bakeoff.schema import QUERY_ID, Role
 from bakeoff.tasks.choice import scoring_for
 
@@ -61,9 +61,7 @@ class ListPredictor(Predictor):
         predicted = scoring_for(schema).finish(self.model.predict(inputs), inputs.index)
         # Ties fall in the order of their content, so the file's own order settles nothing.
         ranks = predicted.prediction.groupby(inputs[QUERY_ID]).rank("first", ascending=False)
-        predicted = self.noting_fallbacks(
-            predicted.assign(rank=ranks.astype(np.int64)).sort_index()
-        )
+        predicted = noting_fallbacks(predicted.assign(rank=ranks.astype(np.int64)).sort_index())
         if keep_inputs:
             predicted = pd.concat([renamed_apart(table.cells, predicted), predicted], axis=1)
         return predicted.set_axis(source.index) if isinstance(source, pd.DataFrame) else predicted
@@ -84,6 +82,5 @@ class ListPredictor(Predictor):
             query_id=names.read(table)[QUERY_ID],
             document_id=read_ids(pd.Series(named, predicted.index)),
         )
-        path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as draft:
             write_run(rows, self.run.result["model"], draft)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from bakeoff.disk import atomic
 from bakeoff.errors import UserError, require
 from bakeoff.reporting import exports, page, terminal
 from bakeoff.reporting.standings import Contest, contests_of
 from bakeoff.reporting.study import Study, studies_of
 from bakeoff.reporting.verdict import verdict_of
-from bakeoff.run_folder import RESULT, RunFolder, atomic
+from bakeoff.run_folder import RESULT, RunFolder
 from bakeoff.spreadsheets import write_delimited
 
 FORMATS = (".html", ".htm", ".md", ".csv", ".tex")
@@ -88,7 +89,6 @@ class Leaderboard:
         """The page; or, by the name's ending, the leaderboards as Markdown, CSV or LaTeX."""
         file = Path(file).expanduser().absolute()
         kind = check_format(file)
-        file.parent.mkdir(parents=True, exist_ok=True)
         with atomic(file) as draft:
             if kind == ".csv":
                 write_delimited(self.table.astype({"run": "str"}), draft, ",")

@@ -29,7 +29,7 @@ def render(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    templates.filters["base64"] = _base64
+    templates.filters["address"] = _address
     templates.globals.update(
         wording=wording, one_run=one_run, plots=plots, llms=llms, verdict_of=verdict_of
     )
@@ -47,7 +47,7 @@ def render(
 
 
 def command(run: RunFolder) -> str | None:
-    """None if the run stored none: its model was a Python object, or it is an older one."""
+    """None if the run stored none: its model was a Python object."""
     arguments = run.result.get("command")
     return shlex.join(["bakeoff", *arguments]) if arguments else None
 
@@ -56,14 +56,23 @@ class _Charts:
     def __init__(self) -> None:
         self.room = CHART_BYTES
 
-    def of(self, run: RunFolder) -> dict[str, bytes] | None:
-        """None if the page has no room left for them."""
-        pictures = [file for file in run.charts.glob("*.png") if file.is_file()]
-        if (size := sum(file.stat().st_size for file in pictures)) > self.room:
+    def of(self, run: RunFolder) -> dict[str, dict[str, bytes]] | None:
+        """By name and ending. None if the page has no room left for them."""
+        found = [*run.charts.glob("*.png"), *run.charts.glob("*.svg")]
+        # A link could put any file of the reader's into a page that they forward.
+        best = {f.stem: f for f in found if f.is_file() and not f.is_symlink()}.values()
+        if (size := sum(file.stat().st_size for file in best)) > self.room:
             return None
         self.room -= size
-        pictures.sort(key=lambda file: (file.stem != "predictions", file.stem))
-        return {file.stem: file.read_bytes() for file in pictures}
+        ordered = sorted(best, key=lambda file: (file.stem != "predictions", file.stem))
+        return {file.stem: {file.suffix[1:]: file.read_bytes()} for file in ordered}
+
+
+def _address(picture: dict[str, bytes]) -> str:
+    """For an <img>, in which an SVG can run no script and load nothing."""
+    if "svg" in picture:
+        return f"data:image/svg+xml;base64,{_base64(picture['svg'])}"
+    return f"data:image/png;base64,{_base64(picture['png'])}"
 
 
 def _base64(content: bytes) -> str:

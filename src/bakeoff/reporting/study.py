@@ -1,6 +1,5 @@
 """A sweep whose experiment names a setting in `study.x`: one chart, a table and what they show."""
 
-import io
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ import numpy as np
 from bakeoff.reporting import wording
 from bakeoff.reporting.curves import SIZE, Curve, Curves, are_numbers, curves_of
 from bakeoff.reporting.findings import Findings
-from bakeoff.run_folder import RunFolder, atomic
+from bakeoff.run_folder import RunFolder
 
 # Okabe and Ito's colours. Markers and dashes tell curves apart without them.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
@@ -33,12 +32,22 @@ class Study:
     axis: str
     is_size: bool
 
-    def png(self) -> bytes:
+    def pictures(self) -> dict[str, bytes]:
+        from bakeoff.tasks.pictures import pictures
+
+        return pictures(self._chart())
+
+    def write_chart(self, png: Path) -> Path:
+        from bakeoff.tasks.pictures import write_chart
+
+        return write_chart(self._chart(), png)
+
+    def _chart(self) -> Any:
         from bakeoff.tasks import charts
 
         figure, xs = charts.titled(textwrap.fill(self.title, 100)), self.curves.xs
         figure.set_size_inches(9.5, 5.2)
-        axes, file = figure.subplots(), io.BytesIO()
+        axes = figure.subplots()
         styles: dict[str, Any] = defaultdict(zip(cycle(COLOURS), cycle(MARKERS)).__next__)
         for turn, curve in enumerate(self.curves.curves):
             shift = (turn + 0.5) / len(self.curves.curves) - 0.5
@@ -53,13 +62,7 @@ class Study:
             axes.set(xlabel=score, ylim=(len(xs) - 0.5, -0.5))
         axes.grid(color="#eee")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=3)
-        figure.savefig(file, format="png", dpi=110)
-        return file.getvalue()
-
-    def write_chart(self, file: Path) -> Path:
-        with atomic(file) as draft:
-            draft.write_bytes(self.png())
-        return file
+        return figure
 
     def _draw(self, axes: Any, curve: Curve, shift: float, colour: str, marker: str) -> None:
         """`shift` keeps the curves' intervals from hiding each other."""

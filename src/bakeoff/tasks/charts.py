@@ -2,28 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bakeoff.tasks.list_metrics import Ranked
+from bakeoff.tasks.pictures import blank
 from bakeoff.tasks.places import Places
 from bakeoff.tasks.regression import RELATIVE_LIMITS, RegressionScoring, hit_bands
 from bakeoff.tasks.scoring import Scoring
 
-# Users' names are shown as typed: "$" must not start a formula.
-matplotlib.rcParams.update(
-    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-)
 BAND_STYLES = (("#1b9e55", "o"), ("#f0961e", "^"), ("#d7302a", "x"))
 BLUE = "#2b6cb0"
 MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
 
 
 def titled(title: str, wide: bool = False) -> Figure:
-    figure = Figure((12, 4) if wide else (6, 5.4), layout="constrained")
+    figure = blank(12, 4) if wide else blank(6, 5.4)
     figure.suptitle(title)
     return figure
 
@@ -86,7 +82,7 @@ def ranking_chart(ranked: Ranked, scores: Sequence[np.ndarray], metric: str, tit
 
 
 def curves_chart(curves: Mapping[str, Mapping[int, float]]) -> Figure:
-    figure = Figure((4.2 * len(curves), 3), layout="constrained")
+    figure = blank(4.2 * len(curves), 3)
     panels = figure.subplots(1, len(curves), squeeze=False)[0]
     for axes, (name, points) in zip(panels, curves.items(), strict=True):
         marker = "o" if len(points) < 30 else ""
@@ -97,7 +93,7 @@ def curves_chart(curves: Mapping[str, Mapping[int, float]]) -> Figure:
 
 def importance_chart(importance: Mapping[str, float]) -> Figure:
     top = pd.Series(importance).nlargest(MOST_BARS)[::-1]
-    figure = Figure((6, 1 + 0.22 * len(top)), layout="constrained")
+    figure = blank(6, 1 + 0.22 * len(top))
     axes = figure.subplots()
     axes.barh(range(len(top)), top, color=BLUE, tick_label=[name[:40] for name in top.index])
     axes.set(title="Feature importance", xlabel="share of the trees' gain")

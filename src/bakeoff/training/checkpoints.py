@@ -10,8 +10,9 @@ import torch
 from safetensors import SafetensorError
 
 from bakeoff.console import say
+from bakeoff.disk import atomic
 from bakeoff.errors import UserError
-from bakeoff.run_folder import atomic, step_files
+from bakeoff.run_folder import step_files
 from bakeoff.training import team, tensor_files
 from bakeoff.training.learner import Learner
 from bakeoff.training.sharding import placed_like
@@ -78,7 +79,6 @@ def carry_best(source: Path, folder: Path) -> bool:
     except (SafetensorError, ValueError, OSError):
         return False
     if source != folder:
-        folder.mkdir(exist_ok=True)
         with atomic(folder / BEST) as draft:
             shutil.copyfile(source / BEST, draft)
     return True

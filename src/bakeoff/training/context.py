@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bakeoff.cache import cold
 from bakeoff.errors import require_choice, require_positive
 
 if TYPE_CHECKING:
@@ -61,13 +62,13 @@ class Seat:
 
 @dataclass
 class Clock:
-    """The time spent fitting, with that of earlier attempts up to their last checkpoint."""
+    """The time of a cold fit, with that of earlier attempts up to their last checkpoint."""
 
-    start: float = field(default_factory=time.perf_counter)
+    start: float = field(default_factory=cold.now)
     earlier: float = 0.0
 
     def seconds(self) -> float:
-        return self.earlier + time.perf_counter() - self.start
+        return self.earlier + cold.now() - self.start
 
 
 @dataclass(frozen=True)

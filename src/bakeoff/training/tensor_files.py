@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from bakeoff.disk import atomic
 from bakeoff.errors import require
-from bakeoff.run_folder import atomic
 from bakeoff.training import team
 from bakeoff.training.sharding import for_leader, placed_like
 

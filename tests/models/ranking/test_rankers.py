@@ -117,6 +117,7 @@ def test_cross_encoder_as_it_is_equals_transformers(kind, searches, tmp_path):
         f"model.base={base}",
         "model.epochs=0",
         "data.queries=20",
+        "trainer.precision=fp32",
     )
     rows = searches.head(80).copy()
     rows.loc[3, "document"] = "laptop " * 100_000

@@ -1,6 +1,6 @@
 """Turns a table's cells into typed columns, settling doubts from the rest of the file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from bakeoff.data.cells.text import (
 )
 from bakeoff.data.files.read import Table
 from bakeoff.errors import examples, require, require_choice
+from bakeoff.json_fields import MAX_DEPTH, parse_json
 from bakeoff.schema import Role, Spelling
 
 DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -36,10 +37,11 @@ class Typed:
     strays: dict[str, pd.Series]
 
     def notes(self) -> list[str]:
-        return [
-            f"Unreadable in {name!r}, so missing: {examples(cells)} ({len(cells):,} in all)."
-            for name, cells in self.strays.items()
-        ]
+        return [stray_note(name, cells, len(cells)) for name, cells in self.strays.items()]
+
+
+def stray_note(name: str, cells: Iterable[str], count: int) -> str:
+    return f"Unreadable in {name!r}, so missing: {examples(cells)} ({count:,} in all)."
 
 
 def given_spelling(decimal: str | None, day_first: bool | None) -> Spelling:
@@ -131,7 +133,11 @@ def _first_look(column: pd.Series, name: str, role: Role, missing: list[str]) ->
     absent = MISSING | set(missing)
     if role is Role.CATEGORY:
         return by_distinct(column, lambda values: fold(without(as_text(values), absent)))
-    return read_text(without(as_text(column), absent))
+    text = read_text(without(as_text(column), absent))
+    if role is Role.JSON:  # a cell that is nested too deeply is refused now, and not by a model
+        for cell in text[text.str.count(r"[\[{]") > MAX_DEPTH].tolist():
+            parse_json(cell)
+    return text
 
 
 def _unread(text: pd.Series, values: pd.Series) -> pd.Series:

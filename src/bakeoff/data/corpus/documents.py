@@ -11,28 +11,18 @@ from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
-import pyarrow.parquet
 
 from bakeoff.data.cells.text import as_text
 from bakeoff.data.corpus.options import CorpusOptions
 from bakeoff.data.corpus.sources import TABLES
-from bakeoff.data.files.json_records import read_json
 from bakeoff.data.files.names import find_column
-from bakeoff.data.files.read import (
-    HUB_PREFIX,
-    Source,
-    decode,
-    format_of,
-    open_file,
-    open_hub,
-    read_table,
-    reading,
-)
+from bakeoff.data.files.read import HUB_PREFIX, Source, open_hub, read_pieces
 from bakeoff.data.files.stored import plain_cells
+from bakeoff.data.files.streams import decode, format_of, open_file, reading
 from bakeoff.errors import require
 
-# A larger file is streamed, and must then be plainly laid out.
-READ_WHOLE_BYTES, PIECE_BYTES, PIECE_ROWS = 64_000_000, 8_000_000, 2000
+# A larger text file is streamed, and must be UTF-8 unless its encoding is named.
+READ_WHOLE_BYTES, PIECE_ROWS = 64_000_000, 2000
 # A text file's document is cut at this many characters.
 LONGEST = 1_000_000
 # With fewer files than this, whole files are too few to split.
@@ -70,22 +60,8 @@ class Reader:
         if isinstance(source, str) and source.startswith(HUB_PREFIX):
             frames = open_hub(source).with_format("pandas").iter(PIECE_ROWS)
             return (plain_cells(frame, name) for frame in frames)
-        if isinstance(source, Path) and _is_large(source):
-            if (kind := format_of(source)) in (".parquet", ".pq"):
-                batches = pyarrow.parquet.ParquetFile(source).iter_batches(PIECE_ROWS)
-                return (plain_cells(batch.to_pandas(), name) for batch in batches)
-            if kind in (".jsonl", ".ndjson"):
-                pieces = iter(partial(self._stream(source).readlines, PIECE_BYTES), [])
-                return (read_json("".join(lines), name) for lines in pieces)
-            if kind in (".csv", ".tsv"):
-                as_typed = {"dtype": str, "na_filter": False, "chunksize": PIECE_ROWS}
-                stream = self._stream(source)
-                separator = max("\t;,|", key=stream.readline().count)
-                stream.seek(0)
-                frames = pd.read_csv(stream, sep=separator, **as_typed)
-                return (plain_cells(frame, name) for frame in frames)
         wanted = [self.column] if self.column else []
-        return [read_table(source, wanted, options.encoding, options.sheet).cells]
+        return (t.cells for t in read_pieces(source, wanted, options.encoding, options.sheet))
 
     def _stream(self, file: Path) -> TextIO:
         if _is_large(file):

@@ -3,42 +3,80 @@
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Collection
-from itertools import islice
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_columns
+from bakeoff.data.files.limits import MAX_CELL_CHARACTERS, check_width
 from bakeoff.errors import UserError, require
 
 SEPARATORS = "\t;,|"
-MAX_CELL_CHARACTERS = 10_000_000
 HEAD_CHARACTERS = 2_000_000
 NOT_SPACE = re.compile(r"\S")
 csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 
-def read_delimited(text: str, wanted: Collection[str], source: str) -> tuple[pd.DataFrame, str]:
-    """The table and its separator."""
+class _Layout(NamedTuple):
+    separator: str
+    header: list[str]
+    # Where in the text the rows begin.
+    start: int
+    # Whether a space may come before a quote, which Arrow would keep.
+    spaced: bool
+
+
+def read_delimited(
+    blocks: Iterable[str], wanted: Collection[str], source: str
+) -> Iterator[tuple[pd.DataFrame, str]]:
+    """The rows in each of a text's blocks, which end where a line does, and their separator."""
+    layout, rest, line, found = None, "", 1, False
+    for block, following in pairwise(chain(blocks, [""])):
+        text = rest + block
+        if layout is None:
+            layout = _layout(text, wanted, source)
+            line, text = len(text[: layout.start].splitlines()) + 1, text[layout.start :]
+        if following:
+            end = _whole_rows(text, layout.separator, line, source)
+            text, rest = text[:end], text[end:]
+        if NOT_SPACE.search(text):
+            cells = None if layout.spaced else _read_even(text, layout)
+            cells = _read_uneven(text, layout, line, source) if cells is None else cells
+            cells = data_rows(name_columns(cells, layout.header, source), is_last=not following)
+            if cells.size:
+                found = True
+                yield cells, layout.separator
+        line += text.count("\n") if following else 0
+    require(found, f"{source} has no rows of data.")
+
+
+def _layout(text: str, wanted: Collection[str], source: str) -> _Layout:
     heads = {separator: _head(text, separator) for separator in SEPARATORS}
     separator = max(heads, key=lambda candidate: _regularity(heads[candidate][0]))
     if not _regularity(heads[separator][0])[0]:
         separator = "\t" if "\t" not in text and '"' not in text else ","  # a single column
     rows, ends = heads[separator]
     at = header_row(rows, wanted)
-    header, above = rows[at], text[: ends[at]]
-    require(NOT_SPACE.search(text, len(above)), f"{source} has no rows of data.")
+    check_width(len(rows[at]), source)
+    return _Layout(separator, rows[at], ends[at], f'{separator} "' in text[: ends[-1]])
 
-    # Arrow is many times faster, but takes only even rows with no space before a quote.
-    spaced = f'{separator} "' in text[: ends[-1]]
-    cells = None if spaced else _read_even(text, len(above.encode()), separator, len(header))
-    if cells is None:
-        first_line = len(above.splitlines()) + 1
-        cells = _read_uneven(text[len(above) :], separator, len(header), first_line, source)
-    return data_rows(name_columns(cells, header, source), source), separator
+
+def _whole_rows(text: str, separator: str, first_line: int, source: str) -> int:
+    """Where the last row begins, if it could go on in the next block."""
+    if '"' not in text:
+        return len(text)
+    stream, ends = io.StringIO(text, newline=""), deque([0], 2)
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    try:
+        ends.extend(stream.tell() for _ in reader)
+    except csv.Error as error:
+        raise _unreadable(first_line + text.count("\n", 0, ends[-1]), source, error) from error
+    return ends[0]
 
 
 def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
@@ -56,13 +94,14 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return (count, width) if width > 1 else (0, 0)
 
 
-def _read_even(text: str, skip_bytes: int, separator: str, width: int) -> pd.DataFrame | None:
-    names = [str(i) for i in range(width)]
+def _read_even(text: str, layout: _Layout) -> pd.DataFrame | None:
+    """Arrow is many times faster, but takes only rows of one width."""
+    names = [str(i) for i in range(len(layout.header))]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text.encode())[skip_bytes:]),
+            pa.BufferReader(text.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=MAX_CELL_CHARACTERS),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values='"' in text),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
@@ -72,11 +111,9 @@ def _read_even(text: str, skip_bytes: int, separator: str, width: int) -> pd.Dat
     return None if swallowed else table.to_pandas()
 
 
-def _read_uneven(
-    body: str, separator: str, width: int, first_line: int, source: str
-) -> pd.DataFrame:
+def _read_uneven(body: str, layout: _Layout, first_line: int, source: str) -> pd.DataFrame:
     """Pads short rows. Refuses long ones, whose cells may sit under the wrong headers."""
-    stream = io.StringIO(body, newline="")
+    stream, separator, width = io.StringIO(body, newline=""), layout.separator, len(layout.header)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], first_line
     try:
@@ -89,8 +126,12 @@ def _read_uneven(
             rows.append((row + [""] * width)[:width])
             line = first_line + reader.line_num
     except csv.Error as error:
-        raise UserError(
-            f"Line {line} of {source} can't be read ({error}). Look there for an unclosed quote; "
-            f"a cell may hold {MAX_CELL_CHARACTERS:,} characters."
-        ) from error
+        raise _unreadable(line, source, error) from error
     return pd.DataFrame(rows, dtype=str)
+
+
+def _unreadable(line: int, source: str, error: csv.Error) -> UserError:
+    return UserError(
+        f"Line {line} of {source} can't be read ({error}). Look there for an unclosed quote; "
+        f"a cell may hold {MAX_CELL_CHARACTERS:,} characters."
+    )

@@ -5,8 +5,10 @@ import re
 
 import pandas as pd
 
+from bakeoff.data.files.limits import check_width
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.errors import UserError, require
+from bakeoff.json_fields import TOO_DEEP
 
 DATE_NAME = re.compile(r"(?i)date|time|_at$|modified")
 
@@ -22,7 +24,9 @@ def _records(text: str, name: str) -> pd.DataFrame:
         while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
             value, at = decoder.raw_decode(text, at)
             values.append(value)
-    except (json.JSONDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise UserError(f"{name} is {TOO_DEEP}") from None
+    except json.JSONDecodeError as error:
         raise UserError(f"{name} is not valid JSON: {error}.") from error
     whole = values[0] if len(values) == 1 else values
     if isinstance(whole, dict):
@@ -30,12 +34,14 @@ def _records(text: str, name: str) -> pd.DataFrame:
             return pd.DataFrame(whole["data"], columns=whole["columns"], dtype=object)
         lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
         if not lists and all(isinstance(column, dict | list) for column in whole.values()):
+            check_width(len(whole), name)
             return pd.DataFrame(whole, dtype=object)
         whole = lists[0] if len(lists) == 1 and not name.lower().endswith("l") else [whole]
     require(
         isinstance(whole, list) and all(isinstance(row, dict) for row in whole),
         f"{name} is JSON but not a table. Save one object per row.",
     )
+    check_width(len(set().union(*whole)), name)
     return pd.DataFrame(whole, dtype=object)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from bakeoff.data.files.limits import check_cells
 from bakeoff.data.files.names import loose, tidy
 from bakeoff.errors import examples, require
 
-MAX_COLUMNS = 20_000
 HEAD_ROWS = 100
 TOTAL = r"(?i)(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|合计|합계"
 
@@ -25,18 +25,16 @@ def header_row(head: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
 
 def name_columns(cells: pd.DataFrame, header: Sequence[object], source: str) -> pd.DataFrame:
     """Drops those that have neither a name nor a value. Cells stay as typed."""
-    require(
-        len(header) <= MAX_COLUMNS,
-        f"{source} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.",
-    )
     names = [tidy(name) for name in header]
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     require(not repeated, f"{source} has several columns named {examples(repeated)}. Rename them.")
     used = [i for i, name in enumerate(names) if name or not _blank(cells.iloc[:, i]).all()]
-    return cells.iloc[:, used].set_axis([names[i] or f"Unnamed: {i}" for i in used], axis=1)
+    cells = cells.iloc[:, used].set_axis([names[i] or f"Unnamed: {i}" for i in used], axis=1)
+    check_cells(cells, source)
+    return cells
 
 
-def data_rows(cells: pd.DataFrame, source: str) -> pd.DataFrame:
+def data_rows(cells: pd.DataFrame, is_last: bool = True) -> pd.DataFrame:
     """A sheet's rows without empty lines, repeated headers and a closing total."""
     # Each column rules most rows out, so only the first is read in full.
     empty = again = cells
@@ -45,8 +43,8 @@ def data_rows(cells: pd.DataFrame, source: str) -> pd.DataFrame:
         again = again[(again[name] == name).to_numpy(bool, na_value=False)] if len(again) else again
     if len(empty) or len(again):
         cells = cells.drop(index=empty.index.union(again.index))
-    require(cells.size, f"{source} has no rows of data.")
-    return (cells.iloc[:-1] if _ends_in_total(cells) else cells).reset_index(drop=True)
+    totalled = is_last and cells.size and _ends_in_total(cells)
+    return (cells.iloc[:-1] if totalled else cells).reset_index(drop=True)
 
 
 def _blank(column: pd.Series) -> np.ndarray:

@@ -1,33 +1,27 @@
 """The one reader, for training and `predict` alike: any table, with its cells as typed."""
 
 import io
-import math
-import re
-import zipfile
-import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import charset_normalizer
-import fsspec
 import pandas as pd
+import pyarrow.parquet
 
 from bakeoff.data.files.delimited import read_delimited
 from bakeoff.data.files.json_records import read_json
+from bakeoff.data.files.limits import check_width
 from bakeoff.data.files.stored import plain_cells
+from bakeoff.data.files.streams import blocks_of_lines, decode, format_of, open_file, reading
 from bakeoff.data.files.workbook import read_workbook
-from bakeoff.errors import UserError, require, suggest
+from bakeoff.disk import existing_file
+from bakeoff.errors import UserError, require
 
 Source: TypeAlias = str | Path | pd.DataFrame
 HUB_PREFIX = "hf://"
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# Other scripts read as Windows-1252 come out as runs of odd letters.
-NOT_WESTERN = re.compile(r"([^\x00-\x7f])(?!\1)[^\x00-\x7f]{3}")
+PIECE_BYTES, MOST_PIECE_ROWS = 16_000_000, 50_000
 
 
 @dataclass(frozen=True)
@@ -52,77 +46,69 @@ def read_table(
         return _from_frame(_read_hub(str(source)), str(source))
     path = existing_file(source)
     with reading(path):
-        return _read_file(path, wanted, encoding, sheet)
+        (table,) = _read_file(path, wanted, encoding, sheet, whole=True)
+    return table
 
 
-@contextmanager
-def reading(source: object) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
-        fix = " Name its encoding in data.encoding." * isinstance(error, UnicodeDecodeError)
-        raise UserError(f"{source} can't be read: {error}{fix}") from error
-
-
-def existing_file(source: str | Path) -> Path:
-    path = Path(source).expanduser()
-    require(not path.is_dir(), f"{path} is a folder. Name the file in it.")
-    if not path.exists():
-        beside = [file.name for file in path.parent.glob("*") if file.is_file()]
-        raise UserError(f"There is no file {path}. {suggest(path.name, sorted(beside))}".strip())
-    return path
-
-
-def open_file(path: Path, mode: str = "rb") -> Any:
-    """A binary stream, compressed if the file's name says so."""
-    compression = COMPRESSIONS.get(path.suffix.lower())
-    return fsspec.filesystem("file").open(path, mode, compression=compression)
-
-
-def read_text_file(path: Path, encoding: str | None) -> str:
-    with reading(path), open_file(path) as stream:
-        text = decode(stream.read(), encoding, str(path))
-    return text if "\n" in text else text.replace("\r", "\n")
-
-
-def format_of(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
-
-
-def decode(content: bytes, encoding: str | None, name: str) -> str:
-    decoded = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=[encoding] if encoding else ENCODINGS,
-        preemptive_behaviour=False,
-        threshold=math.inf,  # a table of symbols and figures is not prose, and would be rejected
-    ).best()
-    text = str(decoded)
-    require(
-        decoded and (encoding or decoded.encoding != "cp1252" or not NOT_WESTERN.search(text)),
-        f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-        "Name its encoding, as in data.encoding=cp949 (in predict, --encoding).",
-    )
-    return text
+def read_pieces(
+    source: Source,
+    wanted: Collection[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Iterator[Table]:
+    """The same rows, some at a time. Only a workbook, plain JSON and UTF-16 are held whole."""
+    if isinstance(source, pd.DataFrame) or str(source).startswith(HUB_PREFIX):
+        yield read_table(source)
+        return
+    with reading(path := existing_file(source)):
+        yield from _read_file(path, wanted, encoding, sheet, whole=False)
 
 
 def _read_file(
-    path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None
-) -> Table:
+    path: Path, wanted: Collection[str], encoding: str | None, sheet: str | None, whole: bool
+) -> Iterator[Table]:
     name, kind = str(path), format_of(path)
-    with open_file(path) as stream:
-        content = stream.read()
-    require(content and not content.isspace(), f"{name} is empty.")
+    require(path.stat().st_size or not path.is_file(), f"{name} is empty.")
     if kind in (".parquet", ".pq"):
-        return _from_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="pyarrow"), name)
-    if kind in WORKBOOKS:
-        return Table(read_workbook(content, wanted, sheet, name), name)
+        yield from (_from_frame(frame, name) for frame in _read_parquet(path, whole))
+    elif kind in WORKBOOKS:
+        yield Table(read_workbook(_content(path), wanted, sheet, name), name)
+    elif kind in (".json", ".jsonl", ".ndjson"):
+        texts = _texts(path, encoding, whole, by_lines=kind != ".json")
+        yield from (Table(read_json(text, name), name) for text in texts if not text.isspace())
+    else:
+        pieces = read_delimited(_texts(path, encoding, whole, by_lines=True), wanted, name)
+        yield from (Table(cells, name, separator) for cells, separator in pieces)
 
-    text = decode(content, encoding, name)
-    require(text and not text.isspace(), f"{name} is empty.")
-    if kind in (".json", ".jsonl", ".ndjson"):
-        return Table(read_json(text, name), name)
-    cells, separator = read_delimited(text, wanted, name)
-    return Table(cells, name, separator)
+
+def _content(path: Path) -> bytes:
+    with open_file(path) as stream:
+        return stream.read()
+
+
+def _texts(path: Path, encoding: str | None, whole: bool, by_lines: bool) -> Iterator[str]:
+    blocks = blocks_of_lines(path, PIECE_BYTES) if by_lines else iter([_content(path)])
+    for number, block in enumerate([b"".join(blocks)] if whole else blocks):
+        text = decode(block, encoding, str(path)) if block else ""
+        require(number or (text and not text.isspace()), f"{path} is empty.")
+        del block
+        yield text
+
+
+def _read_parquet(path: Path, whole: bool) -> Iterator[pd.DataFrame]:
+    packed = format_of(path) != path.suffix.lower()
+    source = io.BytesIO(_content(path)) if packed else path
+    with pyarrow.parquet.ParquetFile(source, buffer_size=2**20, pre_buffer=False) as file:
+        check_width(len(file.schema_arrow), str(path))
+        facts = file.metadata
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        rows = min(PIECE_BYTES * facts.num_rows // (size + 1) + 1, MOST_PIECE_ROWS)
+        # Pieces of one size, as a few rows alone may not show how a column is spelled.
+        if whole or (pieces := facts.num_rows // rows) < 2:
+            batches = iter([file.read()])
+        else:
+            batches = file.iter_batches(-(-facts.num_rows // pieces))
+        yield from (batch.to_pandas(types_mapper=pd.ArrowDtype) for batch in batches)
 
 
 def open_hub(address: str) -> Any:

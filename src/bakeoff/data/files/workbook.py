@@ -43,5 +43,6 @@ def read_workbook(
         if starts[sheet] < top < len(grid) and left < grid.shape[1]:
             grid.iloc[top : bottom + 1, left] = grid.iloc[top, left]  # it stands for each row
     body = grid.iloc[starts[sheet] + 1 :].replace("", None)
-    cells = plain_cells(body.set_axis(heads[sheet][starts[sheet]], axis=1), name)
-    return data_rows(cells, name)
+    cells = data_rows(plain_cells(body.set_axis(heads[sheet][starts[sheet]], axis=1), name))
+    require(cells.size, f"{name} has no rows of data.")
+    return cells

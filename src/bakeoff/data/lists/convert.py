@@ -8,13 +8,14 @@ import pandas as pd
 
 from bakeoff.data.cells.columns import given_spelling, type_columns
 from bakeoff.data.cells.roles import ID_NAME, infer_role
-from bakeoff.data.files.read import Table, format_of, open_file
+from bakeoff.data.files.read import Table
+from bakeoff.data.files.streams import format_of, open_file
 from bakeoff.data.files.write import FORMATS, check_output, write_table
 from bakeoff.data.lists.columns import Names, named_columns
 from bakeoff.data.lists.elwc import write_elwc
 from bakeoff.data.lists.files import is_elwc, read_lists
 from bakeoff.data.lists.options import ListOptions
-from bakeoff.run_folder import atomic
+from bakeoff.disk import atomic
 from bakeoff.schema import QUERY_ID, Role
 
 CONTEXT = re.compile(r"(?i)query|context")
@@ -27,7 +28,6 @@ def convert(options: ListOptions, output: Path) -> int:
     if format_of(output) in FORMATS:
         write_table(table.cells, output)
         return len(table.cells)
-    output.parent.mkdir(parents=True, exist_ok=True)
     with atomic(output) as draft:
         if is_elwc(options.path):  # it has been checked, and a table would lose some detail
             with open_file(options.path) as source, open_file(draft, "wb") as copy:

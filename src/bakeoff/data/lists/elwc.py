@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 from google.protobuf import descriptor_pb2, message, message_factory, text_format
 
-from bakeoff.data.files.layout import MAX_COLUMNS
+from bakeoff.data.files.limits import MAX_COLUMNS
 from bakeoff.data.files.names import natural
-from bakeoff.data.files.read import open_file
+from bakeoff.data.files.streams import open_file
 from bakeoff.data.lists.tfrecord import framed, read_records
 from bakeoff.errors import UserError, require
 

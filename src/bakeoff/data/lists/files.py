@@ -9,21 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from bakeoff.data.files.read import (
-    HUB_PREFIX,
-    Table,
-    existing_file,
-    open_file,
-    read_table,
-    read_text_file,
-    reading,
-)
+from bakeoff.data.files.read import HUB_PREFIX, Table, read_table
 from bakeoff.data.files.stored import plain_cells
+from bakeoff.data.files.streams import open_file, read_text_file, reading
 from bakeoff.data.lists import libsvm, trec
 from bakeoff.data.lists.elwc import read_elwc
 from bakeoff.data.lists.options import ListOptions
 from bakeoff.data.lists.tfrecord import looks_like_tfrecord
 from bakeoff.data.options import listed
+from bakeoff.disk import existing_file
 from bakeoff.errors import examples, require
 
 # What the names in a folder say, by the setting that would name the file.

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bakeoff.data.files.layout import MAX_COLUMNS
+from bakeoff.data.files.limits import MAX_COLUMNS
 from bakeoff.data.files.names import natural
 from bakeoff.errors import UserError, require
 

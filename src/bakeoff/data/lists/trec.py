@@ -7,8 +7,10 @@ import pandas as pd
 
 from bakeoff.data.cells.text import as_text
 from bakeoff.data.files.names import loose
-from bakeoff.data.files.read import existing_file, format_of, open_file, read_table, read_text_file
+from bakeoff.data.files.read import read_table
+from bakeoff.data.files.streams import format_of, open_file, read_text_file
 from bakeoff.data.lists.libsvm import NUMBER
+from bakeoff.disk import existing_file
 from bakeoff.errors import UserError, examples, require
 
 RUN_FILES = (".trec", ".run")

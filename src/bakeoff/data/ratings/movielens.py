@@ -10,7 +10,7 @@ import pandas as pd
 
 from bakeoff.data.download import download
 from bakeoff.data.files.delimited import read_delimited
-from bakeoff.data.files.read import decode, reading
+from bakeoff.data.files.streams import decode, reading
 from bakeoff.data.ratings.load import split_ratings
 from bakeoff.data.ratings.options import RatingsOptions
 from bakeoff.data.ratings.read import read_ratings
@@ -58,7 +58,7 @@ def _files(root: Path) -> list[Any]:
 def _read(file: Any, encoding: str | None) -> pd.DataFrame:
     content, columns = file.read_bytes(), COLUMNS[Path(file.name).stem]
     if file.name.endswith(".csv"):
-        return read_delimited(decode(content, encoding, str(file)), columns, str(file))[0]
+        return next(read_delimited([decode(content, encoding, str(file))], columns, str(file)))[0]
     try:
         text = content.decode(encoding or "utf-8-sig")
     except UnicodeDecodeError:

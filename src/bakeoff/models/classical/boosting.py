@@ -11,6 +11,7 @@ import pandas as pd
 from bakeoff.console import progress
 from bakeoff.errors import UserError, require, require_choice, require_positive, suggest
 from bakeoff.features.attributes import Attributes, Encoded
+from bakeoff.features.reuse import fit_features
 from bakeoff.features.scales import SCALES, TargetScale, natural_scale
 from bakeoff.models.storage import Stored
 from bakeoff.schema import TABLE_TASKS, Split, Task
@@ -55,7 +56,7 @@ class Boosting(Stored, ABC):
 
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         self.schema = schema = context.schema
-        encoded = self.features.fit_transform(train, schema, context.seed)
+        self.features, encoded = fit_features(self.features, train, schema, context.seed)
         names = [*encoded.numbers, *encoded.codes]
         require(names, "No column is left for the trees. Add model.features.text_score=true.")
         y, val_y = schema.encode(train.target), schema.encode(val.target)

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from bakeoff.console import progress
 from bakeoff.features.base import Features
+from bakeoff.features.reuse import fit_features
 from bakeoff.features.scales import TargetScale, check_scales
 from bakeoff.features.standardised import Standardised
 from bakeoff.models.storage import Stored
@@ -65,7 +66,7 @@ class SklearnModel(Stored):
         self.schema = schema = context.schema
         x = train.inputs
         if self.features:
-            x = self.features.fit_transform(train, schema, context.seed)
+            self.features, x = fit_features(self.features, train, schema, context.seed)
         y = schema.encode(train.target)
         if schema.classes:
             self.estimator = _fit(_with_probabilities(self._classifier, y), x, y, context.seed)

@@ -39,7 +39,7 @@ def read_in_time(
 ) -> tuple[Split, Parts]:
     """As many rows as can be read in this time. Each sample shows how large the next can be."""
     order, end = np.random.default_rng(context.seed).permutation(len(train)), time.time() + seconds
-    count = len(train) if seconds == inf else FIRST_ROWS
+    count = FIRST_ROWS
     while True:
         start, sample = time.time(), rows_of(train, np.sort(order[:count]))
         parts = reader.fit_transform(sample, context.schema, context.seed)

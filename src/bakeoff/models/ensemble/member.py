@@ -1,11 +1,11 @@
 """Trains one member, by folds or in its own quicker way."""
 
-import time
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bakeoff.cache import cold
 from bakeoff.errors import require
 from bakeoff.features.parts import Parts
 from bakeoff.models.ensemble.folded import Folded
@@ -29,7 +29,7 @@ class Trained(NamedTuple):
 def train_member(
     model: Any, train: Split, parts: Parts, folds: np.ndarray, context: FitContext
 ) -> Trained:
-    start, own, schema = time.perf_counter(), replace(context, details={}, cost={}), context.schema
+    start, own, schema = cold.now(), replace(context, details={}, cost={}), context.schema
     member, y = model, schema.encode(train.target)
     if isinstance(model, OnParts):
         guess = model.learn(parts, y, train.units, folds, own)
@@ -38,7 +38,7 @@ def train_member(
         guess = member.learn(model, train, parts, folds, own)
     require(np.isfinite(guess).all(), "It predicted values that are not finite.")
     score = context.evaluator.judge(y, guess[:, : len(schema.outputs)]).value
-    return Trained(member, guess, score, time.perf_counter() - start, own.details, own.cost)
+    return Trained(member, guess, score, cold.now() - start, own.details, own.cost)
 
 
 def account_for(trained: list[Trained], kept: list[Trained], context: FitContext) -> None:

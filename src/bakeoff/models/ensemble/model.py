@@ -14,6 +14,7 @@ import pandas as pd
 from bakeoff.console import log, say
 from bakeoff.errors import UserError, require, require_positive
 from bakeoff.features.parts import Parts, PartsReader
+from bakeoff.features.reuse import fit_features
 from bakeoff.models.base import check_model
 from bakeoff.models.classical.naive import Constant
 from bakeoff.models.classical.sklearn_model import SklearnModel
@@ -75,7 +76,10 @@ class Ensemble(Stored):
         words = any(getattr(model, "reads_ngrams", False) for model in self._models.values())
         self.reader = PartsReader(words=words)
         offered = len(train)
-        train, parts = read_in_time(self.reader, train, seconds * READING, context)
+        if seconds == inf:
+            self.reader, parts = fit_features(self.reader, train, schema, context.seed)
+        else:
+            train, parts = read_in_time(self.reader, train, seconds * READING, context)
         y = schema.encode(train.target)
         folds = assign_folds(y, train.units, self._folds, context.seed)
 

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
+from bakeoff.disk import atomic
 from bakeoff.errors import require, require_choice, require_positive
 from bakeoff.models.hub import fetch_tokenizer
 from bakeoff.models.llm.text_model import TextModel
 from bakeoff.models.llm.tokens import as_pretrained, train_tokenizer
-from bakeoff.run_folder import atomic
 from bakeoff.schema import Split
 from bakeoff.training import team
 from bakeoff.training.context import FitContext

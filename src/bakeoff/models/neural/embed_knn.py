@@ -61,7 +61,7 @@ class EmbedKnn(OnParts):
     ) -> np.ndarray:
         targets = self._targets(y, context)
         self.weighing, self.y, self.values = Weighing(parts, targets), y, targets[:, -1].copy()
-        self.known, self.rows = self._place(parts), parts.table.index.to_numpy()
+        self.known, self.rows = self._place(parts, training=True), parts.table.index.to_numpy()
         # As one array of bytes, which is stored far faster than a list of strings.
         excerpts = [
             text.replace("\0", " ") for text in scoring_for(self.schema).excerpts(parts.table)
@@ -116,12 +116,13 @@ class EmbedKnn(OnParts):
             self._embedder = Embedder(self.base, self.revision, self.max_length, trainer)
             self.base, self.revision = self._embedder.name, self._embedder.revision
 
-    def _place(self, parts: Parts) -> list:
+    def _place(self, parts: Parts, training: bool = False) -> list:
         """The rows' embeddings, numbers and categories."""
         points, vectors = self.weighing.points(parts), np.zeros((len(parts), 0), np.float32)
         if self._embedder:
             names = [*self.schema.names(Role.TEXT), *self.schema.names(Role.JSON)]
-            vectors = self._embedder(describe(parts.table, self.schema, [(n, None) for n in names]))
+            texts = describe(parts.table, self.schema, [(name, None) for name in names])
+            vectors = self._embedder.once(texts) if training else self._embedder(texts)
         return [vectors, points.numbers, sparse.csr_matrix(points.categories)]
 
     def _nearest(

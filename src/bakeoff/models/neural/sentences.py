@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from transformers import AutoModel
 
+from bakeoff.cache import remembered
 from bakeoff.console import progress
 from bakeoff.errors import require
+from bakeoff.features.reuse import code_digest, content_digest
 from bakeoff.models.hub import Base, load_tokenizer, locate
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware
@@ -33,6 +36,7 @@ class Embedder:
         self.name, self.revision, folder = base.name, base.revision, base.folder
         locate("model.base", self.name, self.revision, ["*Pooling/config.json"])
         self.poolings = _poolings(folder, name)
+        self.files = base.files
         self.device = choose_hardware(trainer).device
         network = base.open(AutoModel, dtype=torch.float32)
         self.network, self.tokenizer = network.to(self.device).eval(), load_tokenizer(folder)
@@ -42,6 +46,12 @@ class Embedder:
         self.max_length = min(
             filter(None, [max_length, own, positions, self.tokenizer.model_max_length])
         )
+
+    def once(self, texts: list[str]) -> np.ndarray:
+        """The same, from the cache if these texts have been embedded before."""
+        cells, settings = pd.DataFrame({"text": texts}), [self.max_length, self.device.type]
+        key = code_digest(), self.files, self.poolings, settings, content_digest(cells)
+        return remembered("embeddings", key, lambda: self(texts))
 
     @torch.inference_mode()
     def __call__(self, texts: list[str]) -> np.ndarray:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from bakeoff.errors import require, require_choice, require_positive, require_share
 from bakeoff.features.feature_columns import Columns, FeatureColumns
+from bakeoff.features.reuse import fit_features
 from bakeoff.features.scales import TargetScale, natural_scale
 from bakeoff.models.storage import Stored
 from bakeoff.schema import TABLE_TASKS, Split
@@ -58,7 +59,8 @@ class WideDeep(Stored):
     def fit(self, train: Split, val: Split, context: FitContext) -> None:
         torch.manual_seed(context.seed)
         self.schema = schema = context.schema
-        x, y = self.features.fit_transform(train, schema, context.seed), schema.encode(train.target)
+        self.features, x = fit_features(self.features, train, schema, context.seed)
+        y = schema.encode(train.target)
         self.scale = None
         if not schema.classes:
             self.scale = TargetScale(natural_scale(y, context.wants_mean), y, standardise=True)

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from bakeoff.cache import cache_folder, cached, digest
+from bakeoff.cache import cached, holds
 from bakeoff.errors import UserError
 from bakeoff.schema import Schema
 from bakeoff.tasks.recommending_lists import Catalogue, users_frame
@@ -60,11 +60,9 @@ class Fame:
         except UserError as error:
             raise UserError(f"{error} To do without it, set model.base=null.") from error
         self.base, self.revision, self.precision = reader.name, reader.revision, reader.precision
-        # A folder has no revision, and may be trained again.
-        stamps = [f.stat().st_mtime_ns for f in sorted(Path(self.base).glob("**/*.safetensors"))]
         kind = context.schema.settings["kind"]
-        self._key = self.base, self.revision, stamps, self.precision, kind, self._names
-        if not (cache_folder(KIND) / digest(self._key)).exists():
+        self._key = reader.base_files, self.precision, kind, self._names
+        if not holds(KIND, self._key):
             everything = users_frame([(np.zeros(0, int), None)])
             context.notes.append(f"Once for these names, {reader.cost(everything)[1]}")
         return reader
