@@ -1,10 +1,16 @@
 """What the benchmarks share."""
 
+import json
+import os
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from bakeoff.evaluation.cost import hardware
 from bakeoff.launch.build import build
@@ -14,7 +20,11 @@ from bakeoff.reporting.wording import machine
 from bakeoff.run import Run
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+BAKEOFF = (sys.executable, "-m", "bakeoff")
 _scratch = tempfile.TemporaryDirectory()
+# Every fit is timed cold, and downloaded models stay where they are.
+os.environ["BAKEOFF_CACHE_GB"] = "0"
+os.environ.setdefault("HF_HOME", f"{os.environ.get('XDG_CACHE_HOME', '~/.cache')}/huggingface")
 
 
 def scratch() -> Path:
@@ -37,5 +47,22 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
+def command(*arguments: Any, program: Sequence[Any] = BAKEOFF, fails: bool = False) -> float:
+    """Its seconds from start to end, with its output piped."""
+    words = [str(word) for word in (*program, *arguments)]
+    seconds, done = timed(lambda: subprocess.run(words, capture_output=True, text=True))
+    assert bool(done.returncode) == fails, done.stderr
+    return seconds
+
+
+def empty_the_cache() -> None:
+    os.environ["XDG_CACHE_HOME"] = str(scratch())
+
+
+def result_of(folder: Path) -> dict[str, Any]:
+    return json.loads((folder / "result.json").read_text("utf-8"))
+
+
 def say_machine() -> None:
-    print(f"On {machine(hardware())}", flush=True)
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else None
+    print(f"On {machine(hardware() | {'gpu': gpu})}", flush=True)

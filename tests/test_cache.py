@@ -27,7 +27,7 @@ def home(tmp_path, monkeypatch):
 
 
 def test_three_word2vec_models_train_it_once_and_each_reports_its_cost(cli, home):
-    models = "model=w2v_linear,w2v_svr,w2v_forest", "model.features.dimensions=8"
+    models = "model=w2v_linear,w2v_svr,w2v_forest", "model.features.dimensions=64"
     assert (
         cli("train", "-m", *models, "data.rows=200", "logger=none", "hydra.sweep.dir=s").code == 0
     )

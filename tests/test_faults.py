@@ -172,13 +172,13 @@ def test_a_broken_logger_costs_no_run(cli, monkeypatch, tmp_path, logger, librar
 def test_with_no_hub_a_cached_base_still_works_and_a_new_one_is_named(
     stored_runs, tmp_path, nobody_home
 ):
-    models = ["model=embed_knn", "model.base=stored/llama,stored/absent", "hydra.sweep.dir=s"]
+    models = ["model=pretrained_lm", "model.base=stored/llama,stored/absent", "hydra.sweep.dir=s"]
     online = {"HF_HUB_OFFLINE": "0", "HF_ENDPOINT": nobody_home}
     job = start(sys.executable, ROOT / "train.py", "-m", *models, *QUICK, cwd=tmp_path, **online)
     said = job.communicate(timeout=120)[0]
     assert job.returncode == 3
     assert "Can't fetch model.base=stored/absent from the Hugging Face Hub" in said
-    assert result_of(tmp_path / "s/0_embed_knn")["details"]["embeddings"] == "stored/llama"
+    assert result_of(tmp_path / "s/0_pretrained_lm")["details"]["base"] == "stored/llama"
 
 
 @pytest.mark.parametrize("odd", ["my data, v=2 (가격's)", "a[1] {x} 100%;$HOME"])

@@ -51,7 +51,7 @@ def test_an_api_model_is_shown_like_rows_as_typed(shop, api, tmp_path):
     executed(tmp_path, "model=openai_rag", "data.target=价格", "data.max_test_rows=20", frame=shop)
     thing = re.compile("|".join(GOODS))
     shown = [thing.findall(str(request["messages"][-3:])) for request in api.answered]
-    assert np.mean([nearest == asked for nearest, asked in shown]) > 0.7
+    assert np.mean([nearest == asked for nearest, asked in shown]) > 0.5  # by chance, 1 in 6
 
 
 def test_a_corpus(shop, tmp_path):

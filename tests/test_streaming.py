@@ -44,7 +44,7 @@ def test_any_format_in_pieces(model, rows, tmp_path, monkeypatch, source, output
     write_table(rows, file := tmp_path / f"new.{source}")
     model.predict_to(file, whole := tmp_path / f"whole.{output}", interval=0.8)
     monkeypatch.setattr(read, "PIECE_BYTES", 2500)
-    assert source == "xlsx" or len(list(read_pieces(file))) > 3
+    assert source == "xlsx" or len(list(read_pieces(file, ["title"]))) > 3
     assert model.predict_to(file, tmp_path / f"pieces.{output}", interval=0.8) == len(rows)
     found = read_table(tmp_path / f"pieces.{output}").cells
     pd.testing.assert_frame_equal(found, read_table(whole).cells)

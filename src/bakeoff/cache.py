@@ -25,7 +25,7 @@ USUAL_LIMIT_GB = "20"
 # In each entry: what it took to make, and an empty file for each process that is using it.
 COST, USERS = ".cost.json", ".users"
 # Quicker work is not worth an entry.
-LEAST_SECONDS = 0.25
+LEAST_SECONDS = 0.1
 ELSEWHERE = "Set XDG_CACHE_HOME to a folder with room for bakeoff's cache."
 
 

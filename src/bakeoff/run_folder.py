@@ -146,6 +146,8 @@ class RunFolder:
         for name, table in ((PREDICTIONS, predictions), (CASES, cases)):
             with atomic(self.path / name) as draft:
                 table.to_parquet(draft, index=False)
+        for file in self.model.rglob("*.safetensors"):  # which are written for their owner alone
+            shutil.copymode(self.path / CONFIG, file)
         flush(self.model)
         write_json({"format_version": FORMAT_VERSION, **result}, self.path / RESULT)
 

@@ -51,7 +51,7 @@ PAST_A_LIMIT = {
         lambda: b"y,x\n" + b"1,[]\n" * 3000 + b"2," + nested(10**6).encode(),
         "100 levels",
     ),
-    "corner.xlsx": (far_corner, "XFD1048576"),
+    "corner.xlsx": (far_corner, "Cell limit exceeded"),
 }
 
 

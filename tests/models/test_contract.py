@@ -94,6 +94,7 @@ def test_learns_and_reloads(name, task, table, tiny_llama, tmp_path, request):
     assert not [
         file for file in moved.rglob("*") if file.suffix in (".pkl", ".pt", ".bin", ".ckpt")
     ]
+    assert len({file.stat().st_mode for file in moved.glob("model/**/*.*")}) == 1
 
 
 @pytest.mark.parametrize("name", LANGUAGE)

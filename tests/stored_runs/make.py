@@ -26,7 +26,7 @@ from bakeoff.run_folder import FORMAT_VERSION  # noqa: E402
 LLAMA, RERANKER = "stored/llama", "stored/reranker"
 TABLE = ["data.rows=120"]
 RUNS = {
-    "tiny_llama": [*SMALL_LLAMA, "model.max_length=64", "data.rows=60", "trainer.max_steps=20"],
+    "tiny_llama": [*SMALL_LLAMA, "model.max_length=128", "data.rows=60", "trainer.max_steps=20"],
     "constant": TABLE,
     "feature_linear": TABLE,
     "tfidf_linear": [*TABLE, "data.target=returned"],

@@ -14,6 +14,7 @@ import pyarrow.csv
 
 from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_columns
 from bakeoff.data.files.limits import MAX_CELL_CHARACTERS, check_width
+from bakeoff.data.files.names import loose
 from bakeoff.errors import UserError, require
 
 SEPARATORS = "\t;,|"
@@ -57,7 +58,14 @@ def read_delimited(
 
 def _layout(text: str, wanted: Collection[str], source: str) -> _Layout:
     heads = {separator: _head(text, separator) for separator in SEPARATORS}
-    separator = max(heads, key=lambda candidate: _regularity(heads[candidate][0]))
+
+    def fit(candidate: str) -> tuple[float, ...]:
+        """The header counts first: a wrong one finds many rows in cells of several lines."""
+        count, width = _regularity(rows := heads[candidate][0])
+        names = {loose(cell) for row in rows[:20] if len(row) == width for cell in row}
+        return len(names & set(map(loose, wanted))), count, width
+
+    separator = max(heads, key=fit)
     if not _regularity(heads[separator][0])[0]:
         separator = "\t" if "\t" not in text and '"' not in text else ","  # a single column
     rows, ends = heads[separator]
