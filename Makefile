@@ -1,9 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 # Where there is no GPU, its CPU build goes in first: the default one brings gigabytes of CUDA.
 TORCH := torch==2.13.0
 
-.PHONY: run test setup browser
+.PHONY: run test check-install setup environment browser
 
 # Status 3 is a sweep in which some jobs failed, such as the LLM's with no Hub. The rest still rank.
 run: setup
@@ -16,6 +17,9 @@ test: setup browser
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
+check-install: setup
+	scripts/check_install.sh
+
 # For the report's test, which skips without it. Only root on Debian can get it unasked.
 browser:
 	@if ! command -v chromedriver >/dev/null && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
@@ -26,11 +30,14 @@ browser:
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(MAKE) --silent environment
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	touch $@
+
+environment:
+	$(PYTHON) -m venv $(VENV)
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
 	  $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --retries 1 \
 	    --index-url https://download.pytorch.org/whl/cpu '$(TORCH)'; \
 	fi
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
-	touch $@

@@ -2,5 +2,6 @@
 
 from bakeoff.cli import start
 
+# Hydra's shell completion looks for "@hydra.main" in this file.
 if __name__ == "__main__":
     start("train")

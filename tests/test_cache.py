@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import fitted, result_of
+from support import executed, result_of
 
+import bakeoff
 from bakeoff import cache
 from bakeoff.cache import cached, remembered
 from bakeoff.data.table import load_table
@@ -57,12 +59,18 @@ def test_any_change_of_rows_or_settings_misses(products, home):
     assert (matrix != made[0][1]).nnz == (matrix != found.transform(train.inputs)).nnz == 0
 
 
-def test_embeddings_are_kept_until_their_model_changes(tmp_path, tiny_llama, home):
+def test_embeddings_are_kept_until_their_model_changes_and_then_old_runs_refuse_it(
+    tmp_path, tiny_llama, home
+):
+    base = shutil.copytree(tiny_llama, tmp_path / "base")
     for turn, entries in enumerate([1, 1, 2]):
         if entries == 2:
-            os.utime(tiny_llama / "model.safetensors")
-        fitted(tmp_path / str(turn), "model=embed_knn", f"model.base={tiny_llama}", "data.rows=60")
+            weights = base / "model.safetensors"
+            weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+        executed(tmp_path / str(turn), "model=embed_knn", f"model.base={base}", "data.rows=60")
         assert len(list(home.glob("embeddings/*/value"))) == entries
+    with pytest.raises(UserError, match="have changed since this run was trained"):
+        bakeoff.load(tmp_path / "0")
 
 
 def test_a_hit_counts_the_time_and_memory_of_making_it():

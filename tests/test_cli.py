@@ -185,9 +185,9 @@ def test_ctrl_c_stops_the_job_quietly(tmp_path, misbehaving):
 
 
 def test_help_and_config_listing_import_nothing_heavy():
-    def output(*arguments, **environment):
+    def output(*arguments):
         command = [sys.executable, "-X", "importtime", ROOT / "train.py", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        done = subprocess.run(command, capture_output=True, text=True)
         assert " pandas" not in done.stderr
         return done.stdout + done.stderr
 
@@ -195,7 +195,23 @@ def test_help_and_config_listing_import_nothing_heavy():
     assert "rank: 32" in output("model=llama_qlora", "--cfg", "job")
     assert "Did you mean" in output("model=lama_qlora")
     assert "There is no file shp.csv" in output("data.path=shp.csv", "data.target=price")
-    assert "llama_qlora" in output("-sc", "query=bash", COMP_LINE="python train.py model=ll")
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("python train.py model=llama_q", "model=llama_qlora"),
+        ("bakeoff tune model=lightgbm model.num_l", "model.num_leaves="),
+        ("bakeoff pre", "predict"),
+    ],
+)
+def test_completion_in_bash(line, offered):
+    program = "bakeoff" if line.startswith("bakeoff") else "python train.py"
+    script = f"""eval "$({program} -sc install=bash)"
+        COMP_LINE='{line}' COMP_CWORD={line.count(" ")}; hydra_bash_completion; echo $COMPREPLY"""
+    path = {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
+    said = subprocess.check_output(["bash", "-c", script], cwd=ROOT, env=os.environ | path)
+    assert said.decode().strip() == offered
 
 
 def test_jobs_start_with_the_libraries_loaded():

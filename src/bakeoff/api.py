@@ -179,7 +179,7 @@ def load(run: str | Path, *, trust: bool = False, checkpoint: str | None = None)
 
 
 def _model_choices(models: str | Sequence[Any] | Mapping[str, Any]) -> list[Any]:
-    from bakeoff.launch.plan import OwnModel
+    from bakeoff.launch.expand import OwnModel
 
     if isinstance(models, Mapping):
         named = list(models.items())

@@ -34,6 +34,8 @@ def main(argv: Sequence[str]) -> None:
     try:
         if argv[:1] == ["train"] and any(a.split("=")[0] in HYDRA_FLAGS for a in argv):
             return _ask_hydra(argv[1:])
+        if argv[:1] in (["-sc"], ["--shell-completion"]):
+            return _complete(argv)
         parser, commands = _parsers()
         if argv[:1] and argv[0] in commands:
             arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
@@ -66,6 +68,16 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     for module in pkgutil.iter_modules(bakeoff.commands.__path__, "bakeoff.commands."):
         import_module(module.name).add_to(commands)
     return parser, commands.choices
+
+
+def _complete(argv: list[str]) -> None:
+    """The command's name, and after `train` or `tune` whatever Hydra offers."""
+    words = os.environ.get("COMP_LINE", "").split(" ")
+    if len(words) == 2:
+        print(*_parsers()[1])
+    elif len(words) < 2 or words[1] in ("train", "tune"):
+        os.environ["COMP_LINE"] = " ".join([words[0], *words[2:]])
+        _ask_hydra(argv)
 
 
 def _ask_hydra(argv: list[str]) -> None:

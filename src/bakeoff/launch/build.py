@@ -55,7 +55,6 @@ def check_files(job: "Job") -> None:
 
 
 def build_data(job: "Job") -> "Dataset":
-    check_files(job)  # plans and studies read data too
     frames = {name: value for name, value in job.objects.items() if name != "model"}
     return build("data", job.config["data"], **frames)
 

@@ -1,5 +1,6 @@
 """Finds a pretrained network, on the Hub or in a folder, and opens it without running its code."""
 
+import hashlib
 import os
 import sys
 from dataclasses import dataclass
@@ -21,13 +22,15 @@ transformers.logging.disable_progress_bar()
 
 SMALL = "HuggingFaceTB/SmolLM2-135M"
 SMALL_FILES, WEIGHTS = ["*.json", "*.txt", "*.model", "*.tiktoken"], ["*.safetensors"]
+LOCAL, PINNED = "files-", ("*.safetensors", "config.json", "tokenizer.json", "vocab.*")
+PIECES, PIECE_BYTES = 2000, 4096
 
 
 @dataclass(frozen=True)
 class Base:
     name: str
-    # The Hub commit, so that saved adapters always meet the weights they were trained on.
-    revision: str | None
+    # The Hub commit or a folder's digest, so that a run always meets the weights it was trained on.
+    revision: str
     folder: Path
     config: Any
 
@@ -58,12 +61,8 @@ class Base:
         )
 
     @property
-    def files(self) -> list[Any]:
-        """To key a cache by. A folder has no revision, and may be trained again."""
-        if self.revision:
-            return [self.name, self.revision]
-        found = {file: file.stat() for file in sorted(self.folder.rglob("*")) if file.is_file()}
-        return [(file, at.st_size, at.st_mtime_ns, at.st_ctime_ns) for file, at in found.items()]
+    def is_local(self) -> bool:
+        return self.revision.startswith(LOCAL)
 
     @property
     def width(self) -> int:
@@ -105,17 +104,33 @@ def load_tokenizer(folder: Path, as_text: bool = True) -> Any:
     return tokenizer
 
 
-def locate(
-    key: str, name: str, revision: str | None, files: list[str]
-) -> tuple[str, str | None, Path]:
-    """The full name, the Hub's commit and the folder."""
+def locate(key: str, name: str, revision: str | None, files: list[str]) -> tuple[str, str, Path]:
+    """The full name, the revision and the folder."""
     if (folder := Path(name).expanduser()).is_dir():
         run = RunFolder(folder.resolve())
-        return str(run.path), None, run.model if run.finished else run.path
+        folder = run.model if run.finished else run.path
+        found = _digest(folder)
+        require(
+            revision == found or not str(revision).startswith(LOCAL),
+            f"The files of {key}={name} have changed since this run was trained on them. "
+            "Put them back, or train anew.",
+        )
+        return str(run.path), found, folder
     is_path = name.startswith((".", "~")) or folder.is_absolute() or name.count("/") > 1
     require(not is_path, f"{key}: there is no folder {name}.")
     folder = _download(key, name, revision, files)
     return name, folder.name, folder
+
+
+def _digest(folder: Path) -> str:
+    """Of its weights, config and vocabulary. Of a large file, pieces from all over it will do."""
+    digest = hashlib.sha256()
+    for file in sorted(file for pattern in PINNED for file in folder.glob(pattern)):
+        with file.open("rb") as stream:
+            for start in range(0, size := file.stat().st_size, max(size // PIECES, PIECE_BYTES)):
+                stream.seek(start)
+                digest.update(stream.read(PIECE_BYTES))
+    return LOCAL + digest.hexdigest()[:16]
 
 
 def _download(key: str, name: str, revision: str | None, files: list[str]) -> Path:

@@ -43,9 +43,8 @@ class Position:
 def save(
     learner: Learner, optimiser: torch.optim.Optimizer, at: Position, folder: Path, kept: int
 ) -> Path:
-    weights = learner.trained_weights()
-    tensors = weights | {f"running{GROUP}{k}": v for k, v in learner.running_state().items()}
-    for name, weight in weights.items():
+    tensors = learner.stored_tensors()
+    for name, weight in learner.trained_weights().items():
         state = optimiser.state.get(weight, {})
         tensors |= {f"optimiser{GROUP}{name}:{key}": value for key, value in state.items()}
     file = folder / f"step-{at.step:06d}.safetensors"
@@ -87,7 +86,6 @@ def carry_best(source: Path, folder: Path) -> bool:
 def restore(learner: Learner, optimiser: torch.optim.Optimizer, file: Path) -> None:
     weights = learner.trained_weights()
     learner.load_weights(file)
-    tensor_files.read_into(learner.running_state(), file, "running")
     for stored, tensor in tensor_files.read(file, "optimiser"):
         name, _, key = stored.rpartition(":")
         if key != "step":

@@ -81,11 +81,16 @@ class Learner(LightningModule):
         """Any other tensors that training changes, and a resumed run needs."""
         return {}
 
+    def stored_tensors(self) -> dict[str, torch.Tensor]:
+        running = {f"running{tensor_files.GROUP}{k}": v for k, v in self.running_state().items()}
+        return self.trained_weights() | running
+
     def save_weights(self, file: Path) -> None:
-        tensor_files.write(self.trained_weights(), file)
+        tensor_files.write(self.stored_tensors(), file)
 
     def load_weights(self, file: Path) -> None:
         tensor_files.read_into(self.trained_weights(), file)
+        tensor_files.read_into(self.running_state(), file, "running")
 
     def _seed_dropout(self, part: Part) -> None:
         seed = hash((self.seed, self.step, part.number)) % 2**32

@@ -53,8 +53,8 @@ def load_blueprint(folder: Path) -> tuple[Schema, Blueprint]:
 
 def save_adapter(adapted: Any, base: Base, weights: Weights, folder: Path) -> None:
     config = adapted.peft_config["default"]
-    config.base_model_name_or_path = base.name if base.revision else str(base.folder)
-    config.revision = base.revision
+    config.base_model_name_or_path = str(base.folder) if base.is_local else base.name
+    config.revision = None if base.is_local else base.revision
     adapted.save_pretrained(folder, state_dict=_for_peft(weights), save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)  # an empty form
 

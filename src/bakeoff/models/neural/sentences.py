@@ -36,7 +36,6 @@ class Embedder:
         self.name, self.revision, folder = base.name, base.revision, base.folder
         locate("model.base", self.name, self.revision, ["*Pooling/config.json"])
         self.poolings = _poolings(folder, name)
-        self.files = base.files
         self.device = choose_hardware(trainer).device
         network = base.open(AutoModel, dtype=torch.float32)
         self.network, self.tokenizer = network.to(self.device).eval(), load_tokenizer(folder)
@@ -50,7 +49,7 @@ class Embedder:
     def once(self, texts: list[str]) -> np.ndarray:
         """The same, from the cache if these texts have been embedded before."""
         cells, settings = pd.DataFrame({"text": texts}), [self.max_length, self.device.type]
-        key = code_digest(), self.files, self.poolings, settings, content_digest(cells)
+        key = code_digest(), self.revision, self.poolings, settings, content_digest(cells)
         return remembered("embeddings", key, lambda: self(texts))
 
     @torch.inference_mode()

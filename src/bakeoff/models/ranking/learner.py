@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from bakeoff.features.lists import Lists
 from bakeoff.models.ranking.losses import LOSSES
 from bakeoff.schema import QUERY_ID, Split
 from bakeoff.tasks.grading import Grading
-from bakeoff.training import tensor_files
 from bakeoff.training.context import FitContext
 from bakeoff.training.devices import Hardware
 from bakeoff.training.fit import fit
@@ -98,14 +96,6 @@ class ListLearner(Learner):
 
     def running_state(self) -> dict[str, Tensor]:
         return {name: kept for name, kept in self.named_buffers() if ".running_" in name}
-
-    def save_weights(self, file: Path) -> None:
-        running = {f"running{tensor_files.GROUP}{k}": v for k, v in self.running_state().items()}
-        tensor_files.write(self.trained_weights() | running, file)
-
-    def load_weights(self, file: Path) -> None:
-        super().load_weights(file)
-        tensor_files.read_into(self.running_state(), file, "running")
 
     def _sample(self, number: int) -> np.ndarray:
         """In random order, and with one of the list's best documents among them."""

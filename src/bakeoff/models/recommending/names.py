@@ -61,7 +61,7 @@ class Fame:
             raise UserError(f"{error} To do without it, set model.base=null.") from error
         self.base, self.revision, self.precision = reader.name, reader.revision, reader.precision
         kind = context.schema.settings["kind"]
-        self._key = reader.base_files, self.precision, kind, self._names
+        self._key = self.base, self.revision, self.precision, kind, self._names
         if not holds(KIND, self._key):
             everything = users_frame([(np.zeros(0, int), None)])
             context.notes.append(f"Once for these names, {reader.cost(everything)[1]}")

@@ -84,10 +84,6 @@ class ZeroShot(Stored):
         return self._base.short_name
 
     @property
-    def base_files(self) -> list[Any]:
-        return self._base.files
-
-    @property
     def settled(self) -> dict[str, Any]:
         return {"base": self.name, "revision": self.revision}
 
