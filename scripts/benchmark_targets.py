@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -102,21 +102,29 @@ def stream() -> None:
         print(f"predict {piece.stat().st_size / 1e9:.2f} GB: {seconds:.0f} s in {peak:.2f} GB")
 
 
-def large() -> None:
-    files = {rows: catalogue(rows, 200) for rows in (40_000, 400_000)}
-    for model in ("tfidf_linear", "lightgbm", "ensemble"):
-        for rows, file in files.items():
-            seconds, peak = watched(*training(file, run := scratch(), f"model={model}"))
-            fit, error = result_of(run)["cost"]["fit_seconds"], result_of(run)["metrics"]["mae"]
-            print(
-                f"{model}, {rows:,} products: {seconds:.0f} s (fit {fit:.0f}) in {peak:.1f} GB, "
-                f"MAE {error:.1f}",
-                flush=True,
-            )
+@cache
+def large_catalogue(rows: int) -> Path:
+    return catalogue(rows, 200)
+
+
+def large(model: str) -> None:
+    """With the cache on, as by default, and empty."""
+    os.environ["BAKEOFF_CACHE_GB"] = "20"
+    for rows in (40_000, 400_000):
+        empty_the_cache()
+        words = training(large_catalogue(rows), run := scratch(), f"model={model}")
+        seconds, peak = watched(*words)
+        fit, error = result_of(run)["cost"]["fit_seconds"], result_of(run)["metrics"]["mae"]
+        print(
+            f"{model}, {rows:,} products: {seconds:.0f} s (fit {fit:.0f}) in {peak:.1f} GB, "
+            f"MAE {error:.1f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, predict, sweep, word2vec, stream, large)}
+    parts = {part.__name__: part for part in (start, predict, sweep, word2vec, stream)}
+    parts |= {model: partial(large, model) for model in ("tfidf_linear", "lightgbm", "ensemble")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: {' '.join(parts)}")
     say_machine()

@@ -4,7 +4,7 @@ features:
   _target_: bakeoff.features.standardised.WordsAndColumns
   ngrams: 2
   max_features: 2000000
-regressor: { _target_: sklearn.linear_model.Ridge, alpha: 0.2 }
+regressor: { _target_: bakeoff.features.ridge.SparseRidge, alpha: 0.2 }
 classifier: { _target_: sklearn.linear_model.LogisticRegression, C: 30.0, solver: newton-cg }
 target_scales: [plain, sqrt, log] # validation chooses
 

@@ -3,9 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
 
 from bakeoff.data.table import load_table
+from bakeoff.features import ridge
 from bakeoff.features.ngrams import WordNgrams
 from bakeoff.features.products import ProductFacts
 from bakeoff.features.prompts import describe, informative_order, table_order
@@ -107,3 +110,15 @@ def test_scales_come_back(name, y):
     np.testing.assert_allclose(
         scale.back(scale.forward(np.array(y, float))), y, rtol=1e-5, atol=1e-12
     )
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,)])
+def test_ridge_on_many_rows_is_sklearns(monkeypatch, shape):
+    monkeypatch.setattr(ridge, "MANY_ROWS", 100)
+    monkeypatch.setattr(ridge.joblib, "cpu_count", lambda: 3)
+    rng = np.random.default_rng(0)
+    x = (rng.random((200, 50)) < 1 / np.arange(1, 51)) * rng.random((200, 50), np.float32)
+    y = 1e6 + 1e5 * (x @ rng.normal(size=(50, *shape)) + rng.normal(size=(200, *shape)))
+    ours = ridge.SparseRidge(0.2, tol=1e-7).fit(sparse.csr_matrix(x), y)
+    theirs = Ridge(0.2).fit(x.astype(float), y)
+    np.testing.assert_allclose(ours.predict(x).ravel(), theirs.predict(x).ravel(), rtol=1e-4)

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from bakeoff.features.ngrams import WordNgrams
+from bakeoff.features.ridge import SparseRidge
 from bakeoff.features.scales import TargetScale, natural_scale
 from bakeoff.schema import Schema, Split
 
@@ -16,7 +16,7 @@ class TextScore:
     def fit_transform(self, train: Split, schema: Schema, seed: int) -> pd.DataFrame:
         """Training rows are scored out of fold, or the next model would overtrust the score."""
         self.words = WordNgrams(max_features=500_000)
-        self.ridge = Ridge(alpha=0.3, tol=1e-3)
+        self.ridge = SparseRidge(alpha=0.3, tol=1e-3)
         matrix = self.words.fit_transform(train, schema, seed)
         self.names, targets = ridge_targets(train, schema)
         folds = GroupKFold(min(FOLDS, len(set(train.units))), shuffle=True, random_state=seed)

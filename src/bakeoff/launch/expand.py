@@ -18,7 +18,7 @@ from bakeoff.launch.limits import LIMITS
 from bakeoff.launch.members import expand_members
 from bakeoff.launch.overrides import BY_NAME, SECRET, Override
 from bakeoff.launch.rivals import settle_among
-from bakeoff.launch.search import search_of
+from bakeoff.launch.search import is_closed, search_of
 from bakeoff.run_folder import RunFolder
 
 GROUPS = ("experiment", "model", "data", "trainer", "logger")
@@ -137,11 +137,8 @@ def apply_override(config: DictConfig, override: Override, value: Any) -> bool:
             key, value = table, kept | {key.removeprefix(f"{table}."): value}
     parent, _, leaf = key.rpartition(".")
     node = OmegaConf.select(config, parent)
-    # A library's estimator has more settings than its YAML lists; its constructor checks them.
     open_ended = (
-        isinstance(node, DictConfig)
-        and "_target_" in node
-        and not str(node._target_).startswith("bakeoff.")
+        isinstance(node, DictConfig) and "_target_" in node and not is_closed(node._target_)
     )
     open_ended |= key == "model.search"
     if not (override.add or open_ended or (isinstance(node, DictConfig) and leaf in list(node))):

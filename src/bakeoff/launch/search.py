@@ -32,6 +32,11 @@ def search_of(
     return space
 
 
+def is_closed(target: object) -> bool:
+    """Whether its YAML lists every setting. An estimator has more, which its constructor checks."""
+    return str(target).startswith("bakeoff.") and not str(target).endswith(".SparseRidge")
+
+
 def with_settings(config: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
     changed = copy.deepcopy(dict(config))
     for key, value in settings.items():
@@ -49,9 +54,8 @@ def _checked(key: str, span: Any, model: Mapping[str, Any]) -> dict[str, Any]:
     for parent in parents:
         node = node.get(parent)  # type: ignore[assignment]
         require(isinstance(node, dict), f"{where}: the model has no group of settings {parent!r}.")
-    # A library's estimator has more settings than its YAML lists.
     require(
-        leaf in node or not str(node.get("_target_")).startswith("bakeoff."),
+        leaf in node or not is_closed(node.get("_target_")),
         f"{where} is not a setting of the model. {suggest(leaf, node)}",
     )
     require(isinstance(span, dict), f"{where} must be {FORMS}.")

@@ -175,10 +175,12 @@ def _check_folders(plan: Plan) -> None:
 
 
 def _datasets(jobs: list[Job], plan: Plan) -> list["Dataset"]:
+    warm_up()
+    import pyarrow
+
     from bakeoff.data.summary import summarise
     from bakeoff.tasks.choice import scoring_for
 
-    warm_up()
     loaded: dict[str, Dataset] = {}
     keys = [job.data_key for job in jobs]
     summaries = set()
@@ -190,4 +192,6 @@ def _datasets(jobs: list[Job], plan: Plan) -> list["Dataset"]:
                 summaries.add(summary)
                 say(summary)
         scoring_for(loaded[key].schema).headline(job.config["metric"])
+    # This process lives on beside each job, and Arrow would keep all that reading took.
+    pyarrow.default_memory_pool().release_unused()
     return [loaded[key] for key in keys]

@@ -34,6 +34,7 @@ TRUSTED = {
     "bakeoff.features.ngrams.WordNgrams",
     "bakeoff.features.parts.PartsReader",
     "bakeoff.features.products.ProductFacts",
+    "bakeoff.features.ridge.SparseRidge",
     "bakeoff.features.scales.TargetScale",
     "bakeoff.features.standardised.Scaler",
     "bakeoff.features.standardised.Standardised",
