@@ -12,7 +12,7 @@ def report(run: Run, limit: float) -> None:
     seconds, _ = timed(lambda: fit(run))
     details, predicted = run.context.details, run.model.predict(run.dataset.val.inputs)
     print(
-        f"{details['rows_used']:,} rows fitted in {seconds:.1f} s, {seconds / limit:.2f} of the limit"
+        f"{details['rows_used']:,} rows in {seconds:.1f} s, {seconds / limit:.2f} of the limit"
         f"; validation MAE {run.evaluator.validate(predicted.to_numpy()).value:.1f}"
         f"; left out: {', '.join(details['left_out']) or 'none'}",
         flush=True,
