@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 VENV := .venv
 BIN := $(VENV)/bin
 # Where there is no GPU, its CPU build goes in first: the default one brings gigabytes of CUDA.
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 
 .PHONY: run test check-install setup environment browser
 
@@ -33,11 +33,14 @@ setup: .venv/.installed
 	$(MAKE) --silent environment
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/python -c 'import gensim' 2>/dev/null || $(BIN)/bakeoff install-gensim \
+	  || echo "Every model works but the three w2v ones."
 	touch $@
 
 environment:
-	$(PYTHON) -m venv $(VENV)
+	$(PYTHON) -m venv --clear $(VENV)
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-	  $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --retries 1 \
-	    --index-url https://download.pytorch.org/whl/cpu '$(TORCH)'; \
+	  $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --retries 0 \
+	    --index-url https://download.pytorch.org/whl/cpu '$(TORCH)' 2>/dev/null \
+	    || echo "torch's CPU build can't be fetched, so the default one is used."; \
 	fi

@@ -55,7 +55,7 @@ class MockOpenAI(ThreadingHTTPServer):
         self.batches: list[dict] = []
         self.jobs: list[dict] = []
 
-    def __enter__(self) -> "MockOpenAI":
+    def __enter__(self) -> MockOpenAI:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
@@ -220,7 +220,7 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 with self.server.lock:
                     content = self.server.route(name, key, query, body)
-        except (KeyError, StopIteration):
+        except KeyError, StopIteration:
             return error(404, "Not found")
         self.close_connection = lost
         return None if lost else (200, content, {})

@@ -1,10 +1,8 @@
 """The Python API. It plans and runs jobs with the same code as the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.errors import require
 
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
     from bakeoff.predictors.base import Predictor
     from bakeoff.reporting.leaderboard import Leaderboard
 
-    Rows: TypeAlias = pd.DataFrame | ArrayLike | str | Path
+    type Rows = pd.DataFrame | ArrayLike | str | Path
 
 
 def train(

@@ -75,7 +75,7 @@ def cached(kind: str, key: Any, fill: Callable[[Path], object]) -> Path:
         raise
 
 
-def remembered(kind: str, key: Any, make: Callable[[], T]) -> T:
+def remembered[T](kind: str, key: Any, make: Callable[[], T]) -> T:
     """What `make` returns. A cache that is full, read-only or damaged only costs time.
 
     Entries are pickles. Only their owner can write them, and no run folder refers to one.
@@ -143,7 +143,7 @@ def _draft(folder: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _measured(work: Callable[[], T]) -> tuple[T, str]:
+def _measured[T](work: Callable[[], T]) -> tuple[T, str]:
     """Its value, and its cost as JSON."""
     start, spared, before, peak = cold.now(), cold.spared_seconds, memory_gb(), peak_memory_gb()
     value = work()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.metadata import distributions
 
 
 @contextmanager
@@ -16,6 +17,11 @@ def hiding(package: str) -> Iterator[None]:
     finally:
         if sys.modules[package] is None:
             del sys.modules[package]
+
+
+def versions_of(*libraries: str) -> dict[str, str]:
+    """Of those that are installed."""
+    return {name: found.version for name in libraries for found in distributions(name=name)}
 
 
 def own_model(name: str) -> type | None:

@@ -21,7 +21,7 @@ def parse_json(cell: str) -> dict[str, Any] | list[Any] | None:
             value = parse(cell)
         except RecursionError:
             break
-        except (ValueError, SyntaxError, TypeError, MemoryError):
+        except ValueError, SyntaxError, TypeError, MemoryError:
             continue
         if cell.count("{") + cell.count("[") > MAX_DEPTH and is_too_deep(value):
             break

@@ -59,7 +59,7 @@ class RunFolder:
         self.log = self.path / LOG
 
     @classmethod
-    def under(cls, root: Path) -> list["RunFolder"]:
+    def under(cls, root: Path) -> list[RunFolder]:
         """Every run at or below `root`, finished or not."""
         found = []
         for path, folders, _ in os.walk(root):
@@ -141,7 +141,7 @@ class RunFolder:
         return claim
 
     def finish(
-        self, result: Mapping[str, Any], predictions: "pd.DataFrame", cases: "pd.DataFrame"
+        self, result: Mapping[str, Any], predictions: pd.DataFrame, cases: pd.DataFrame
     ) -> None:
         for name, table in ((PREDICTIONS, predictions), (CASES, cases)):
             with atomic(self.path / name) as draft:
@@ -182,7 +182,7 @@ class RunFolder:
             )
 
     @cached_property
-    def schema(self) -> "Schema":
+    def schema(self) -> Schema:
         from bakeoff.schema import Schema
 
         with self.reading(RESULT):
@@ -201,14 +201,14 @@ class RunFolder:
                 f"{self.path / PREDICTIONS} does not match its {RESULT}.",
             )
 
-    def predictions(self, split: str = "test") -> "pd.DataFrame":
+    def predictions(self, split: str = "test") -> pd.DataFrame:
         import pandas as pd
 
         with self.reading(PREDICTIONS) as file:
             rows = pd.read_parquet(file, filters=[("split", "==", split)])
             return rows.drop(columns="split")
 
-    def cases(self) -> "pd.DataFrame | None":
+    def cases(self) -> pd.DataFrame | None:
         """What reports show of the test rows' inputs, unless the user has deleted it."""
         import pandas as pd
 
@@ -219,7 +219,7 @@ class RunFolder:
     def reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.path / name
-        except (UserError, MemoryError):
+        except UserError, MemoryError:
             raise
         except Exception as error:  # each format's library has errors of its own
             raise UserError(

@@ -1,7 +1,5 @@
 """Tasks, column roles and splits: the vocabulary that every layer shares."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any

@@ -41,7 +41,7 @@ def _compare(arguments: Namespace) -> None:
 
 def report(
     folders: list[Path], metric: str | None, page: Path, failures: list[str], *more: Path
-) -> "Leaderboard":
+) -> Leaderboard:
     from bakeoff.reporting.leaderboard import Leaderboard
 
     board = Leaderboard.of(folders, metric, failures)

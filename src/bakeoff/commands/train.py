@@ -65,7 +65,7 @@ def _train(arguments: Namespace) -> None:
     from bakeoff.launch.plan import make_plan
     from bakeoff.launch.studies import refined
 
-    def planned(*more: Any) -> "Plan":
+    def planned(*more: Any) -> Plan:
         return make_plan([*arguments.overrides, *more], arguments.multirun, arguments.config_dir)
 
     carry_out_and_report(refined(planned(), planned))
@@ -77,7 +77,7 @@ def _resume(arguments: Namespace) -> None:
     carry_out_and_report(resume_plan(arguments.folder, arguments.overrides, arguments.trust))
 
 
-def carry_out_and_report(plan: "Plan") -> None:
+def carry_out_and_report(plan: Plan) -> None:
     from bakeoff.launch.sweep import carry_out, leads
 
     try:

@@ -27,7 +27,7 @@ class Conformal:
     least: float = -math.inf
 
     @classmethod
-    def calibrated(cls, val: pd.DataFrame, level: float, nonnegative: bool) -> "Conformal":
+    def calibrated(cls, val: pd.DataFrame, level: float, nonnegative: bool) -> Conformal:
         """From stored validation rows."""
         require(
             isinstance(level, float) and 0 < level < 1,

@@ -2,7 +2,6 @@
 
 import platform
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import joblib
@@ -10,6 +9,7 @@ import psutil
 import torch
 
 from bakeoff.cache import cold
+from bakeoff.imports import versions_of
 from bakeoff.memory import peak_memory_gb
 
 LIBRARIES = (
@@ -54,7 +54,7 @@ def hardware(devices: int = 1, nodes: int = 1) -> dict[str, Any]:
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    return {"python": platform.python_version(), **versions_of(*LIBRARIES)}
 
 
 def _cores() -> int:

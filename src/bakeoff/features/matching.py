@@ -35,7 +35,7 @@ class Matching:
         require_choice("model.stem", stem, (True, False))
         self.k1, self.b, self.stem = k1, b, stem
 
-    def fit(self, documents: pd.Series) -> "Matching":
+    def fit(self, documents: pd.Series) -> Matching:
         terms = self._terms(documents)
         # As one string, which is stored many times as fast as a list.
         self.vocabulary, self.holding = " ".join(terms.names), terms.texts_holding()

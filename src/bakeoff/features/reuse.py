@@ -2,7 +2,6 @@
 
 import hashlib
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from bakeoff.cache import remembered
 from bakeoff.features.base import Features
+from bakeoff.imports import versions_of
 from bakeoff.schema import Schema, Split
 
 F = TypeVar("F", bound=Features)
@@ -19,7 +19,9 @@ CHUNK_ROWS = 20_000
 LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "gensim")
 
 
-def fit_features(features: F, train: Split, schema: Schema, seed: int) -> tuple[F, Any]:
+def fit_features[F: Features](
+    features: F, train: Split, schema: Schema, seed: int
+) -> tuple[F, Any]:
     """The fitted features, which may be another object, and what they make of `train`."""
 
     def fit() -> tuple[F, Any]:
@@ -45,7 +47,7 @@ def content_digest(table: pd.DataFrame) -> str:
 @cache
 def code_digest() -> str:
     """Of bakeoff's source and its libraries' versions, so that no upgrade or edit is missed."""
-    digest = hashlib.sha256(repr(list(map(version, LIBRARIES))).encode())
+    digest = hashlib.sha256(repr(versions_of(*LIBRARIES)).encode())
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()

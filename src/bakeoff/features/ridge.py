@@ -20,7 +20,7 @@ class SparseRidge(Ridge):
     Without that the commonest words set the pace, and the passes grow with the rows.
     """
 
-    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None) -> "SparseRidge":
+    def fit(self, X: Any, y: np.ndarray, sample_weight: Any = None) -> SparseRidge:
         usual = self.solver == "auto" and self.fit_intercept and not self.positive
         if not (usual and sparse.issparse(X) and len(y) >= MANY_ROWS and sample_weight is None):
             return super().fit(X, y, sample_weight)
@@ -34,7 +34,7 @@ class SparseRidge(Ridge):
         self.intercept_ = (y - X @ self.coef_.T).mean(0)
         return self
 
-    def _solve(self, x: "_Bands", scale: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _solve(self, x: _Bands, scale: np.ndarray, y: np.ndarray) -> np.ndarray:
         def centred(values: np.ndarray) -> np.ndarray:  # which takes care of the intercept
             return (values - values.mean(dtype=float)).astype(scale.dtype)
 

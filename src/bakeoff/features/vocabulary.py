@@ -36,14 +36,14 @@ class Vocabulary:
         self.tokens, self.size = " ".join(distinct), len(distinct) + 1
 
     @classmethod
-    def learnt(cls, texts: pd.Series, least: int) -> "Vocabulary":
+    def learnt(cls, texts: pd.Series, least: int) -> Vocabulary:
         """The tokens that are in at least so many distinct texts."""
         terms = Terms(texts, TOKEN)
         holding = pd.Series(terms.texts_holding(), terms.names).sort_index()
         return cls(holding[holding >= least].nlargest(MOST_TOKENS).index)
 
     @classmethod
-    def read(cls, file: str) -> "Vocabulary":
+    def read(cls, file: str) -> Vocabulary:
         """A token at the start of each line."""
         try:
             lines = Path(file).expanduser().read_text("utf-8-sig").split("\n")

@@ -1,6 +1,7 @@
 """A row as the mean of its words' Word2Vec vectors, trained on the training rows."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ class MeanWord2Vec:
             "Word2Vec needs a text column, and this table has none. Try model=lightgbm, "
             "or name one with data.roles.COLUMN=text.",
         )
+        require(find_spec("gensim"), "Word2Vec needs gensim. Run `bakeoff install-gensim`, once.")
 
     def fit_transform(self, train: Split, schema: Schema, seed: int) -> np.ndarray:
         from gensim.models import Word2Vec

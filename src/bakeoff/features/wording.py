@@ -15,7 +15,7 @@ class Wording:
     whole_dollars: bool = False
 
     @classmethod
-    def of(cls, schema: Schema, question: str | None) -> "Wording":
+    def of(cls, schema: Schema, question: str | None) -> Wording:
         # Rounding to the dollar would erase small prices.
         if schema.target.lower() == "price" and not schema.classes and schema.fallback[0] >= 10:
             return cls(

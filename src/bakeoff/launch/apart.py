@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bakeoff.schema import Dataset
 
 
-def run_apart(job: Job, dataset: "Dataset", end: float | None = None) -> None:
+def run_apart(job: Job, dataset: Dataset, end: float | None = None) -> None:
     """At the time of day `end`, the job saves what it can and is stopped."""
     with tempfile.TemporaryDirectory() as private:
         work = partial(in_worker, "run_job", job, dataset, Path(private, "meeting").as_uri())

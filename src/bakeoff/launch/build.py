@@ -43,7 +43,7 @@ def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
         raise UserError(f"{group} can't be built: {error}") from error
 
 
-def check_files(job: "Job") -> None:
+def check_files(job: Job) -> None:
     """Names a missing file before any library is loaded. Patterns are the loader's to judge."""
     data = job.config["data"]
     for key in data if str(data.get("_target_")).startswith("bakeoff.") else ():
@@ -54,7 +54,7 @@ def check_files(job: "Job") -> None:
                 existing_file(path)
 
 
-def build_data(job: "Job") -> "Dataset":
+def build_data(job: Job) -> Dataset:
     frames = {name: value for name, value in job.objects.items() if name != "model"}
     return build("data", job.config["data"], **frames)
 
@@ -78,7 +78,7 @@ def build_model(config: Mapping[str, Any], instance: Any = None) -> Any:
     return SklearnModel.around(model)
 
 
-def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> "Predictor":
+def load_predictor(folder: str | Path, trust: bool, checkpoint: str | None) -> Predictor:
     run = RunFolder(folder)
     name = run.result["model_class"]
     ours = own_model(name)

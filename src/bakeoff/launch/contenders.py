@@ -19,7 +19,7 @@ OWN_LIMIT_SHARE = 0.2
 
 
 def contenders_for(
-    listed: Mapping[str, Any], probe: Job, dataset: "Dataset", seconds: float | None
+    listed: Mapping[str, Any], probe: Job, dataset: Dataset, seconds: float | None
 ) -> list[Override]:
     """The overrides that name them, and that hold each to the data and the time."""
     (gpu,) = call_apart(partial(in_worker, "has_gpu", probe))
@@ -33,7 +33,7 @@ def contenders_for(
     return [Override(key, values) for key, values in settings.items()]
 
 
-def suited(listed: Mapping[str, Any], dataset: "Dataset", gpu: bool) -> list[str]:
+def suited(listed: Mapping[str, Any], dataset: Dataset, gpu: bool) -> list[str]:
     from bakeoff.schema import TABLE_TASKS, Role
 
     schema = dataset.schema

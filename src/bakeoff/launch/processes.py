@@ -59,7 +59,7 @@ def call_apart(*calls: Callable[[], Any], end: float | None = None) -> list[Any]
                 ours, running[ours] = _start()
                 ours.send_bytes(cloudpickle.dumps(call))
             return _answers(running, end)
-        except (KeyboardInterrupt, SystemExit, OutOfTime):
+        except KeyboardInterrupt, SystemExit, OutOfTime:
             _let_save(list(running.values()))
             raise
     finally:
@@ -117,7 +117,7 @@ def _answers(running: dict[Connection, Any], end: float | None) -> list[Any]:
         for pipe in ready:
             try:
                 answers[pipe] = pipe.recv()
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 running[pipe].join()
                 if running[pipe].exitcode in TERMINATED:
                     raise Stopped(signal.SIGTERM) from None

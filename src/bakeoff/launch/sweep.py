@@ -91,7 +91,7 @@ def carry_out(plan: Plan) -> list[str]:
 
 
 def _attempt(
-    job: Job, dataset: "Dataset", turn: str, limit: TimeLimit | None, is_last: bool
+    job: Job, dataset: Dataset, turn: str, limit: TimeLimit | None, is_last: bool
 ) -> str | None:
     """Returns why it failed."""
     from bakeoff.reporting.terminal import headline
@@ -107,7 +107,7 @@ def _attempt(
     return None
 
 
-def _run(job: Job, dataset: "Dataset", limit: TimeLimit | None, is_last: bool) -> None:
+def _run(job: Job, dataset: Dataset, limit: TimeLimit | None, is_last: bool) -> None:
     if job.search:  # which keeps its own time
         from bakeoff.launch.tuning import tuned
 
@@ -174,7 +174,7 @@ def _check_folders(plan: Plan) -> None:
         job.folder.check_free()
 
 
-def _datasets(jobs: list[Job], plan: Plan) -> list["Dataset"]:
+def _datasets(jobs: list[Job], plan: Plan) -> list[Dataset]:
     warm_up()
     import pyarrow
 

@@ -1,7 +1,5 @@
 """What a model is, and what a run gives it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol

@@ -35,7 +35,7 @@ class Base:
     config: Any
 
     @classmethod
-    def fetch(cls, name: str, revision: str | None, weights: bool, wanted: str) -> "Base":
+    def fetch(cls, name: str, revision: str | None, weights: bool, wanted: str) -> Base:
         """Without `weights` it fetches little, and enough to plan with. `wanted` is the fix."""
         files = SMALL_FILES + WEIGHTS * weights
         name, revision, folder = locate("model.base", name, revision, files)

@@ -31,7 +31,7 @@ class Leaderboard:
     @classmethod
     def of(
         cls, folders: Sequence[Path], metric: str | None, problems: Sequence[str] = ()
-    ) -> "Leaderboard":
+    ) -> Leaderboard:
         for folder in folders:
             require(folder.is_dir(), f"There is no folder {folder}.")
         runs = {run.path.resolve(): run for folder in folders for run in RunFolder.under(folder)}

@@ -29,7 +29,7 @@ class Grading:
         )
 
     @classmethod
-    def of(cls, schema: Schema) -> "Grading":
+    def of(cls, schema: Schema) -> Grading:
         return cls(**schema.settings["grading"])
 
     def gains(self, labels: np.ndarray) -> np.ndarray:

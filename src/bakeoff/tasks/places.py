@@ -15,14 +15,14 @@ class Places:
         self.lists, self.above, self.tied, self.count = lists, above, tied, count
 
     @classmethod
-    def of_sorted(cls, lists: np.ndarray, scores: np.ndarray, count: int) -> "Places":
+    def of_sorted(cls, lists: np.ndarray, scores: np.ndarray, count: int) -> Places:
         """From rows in the order of `best_first`."""
         ties = run_starts(lists, scores)
         tied = np.diff(ties, append=len(lists))
         above = ties - np.searchsorted(lists, np.arange(count))[lists[ties]]
         return cls(lists, above.repeat(tied), tied.repeat(tied), count)
 
-    def only(self, kept: np.ndarray) -> "Places":
+    def only(self, kept: np.ndarray) -> Places:
         return Places(self.lists[kept], self.above[kept], self.tied[kept], self.count)
 
     @cached_property

@@ -39,7 +39,7 @@ class Catalogue(NamedTuple):
     marks: dict[str, str]
 
     @classmethod
-    def of(cls, schema: Schema) -> "Catalogue":
+    def of(cls, schema: Schema) -> Catalogue:
         return cls(**schema.settings["catalogue"])
 
     def label(self, item: int) -> str:

@@ -90,7 +90,7 @@ class Scoring:
         `terms` is a sentence on how the scores were worked out."""
         return {}
 
-    def chart(self, rows: pd.DataFrame, title: str) -> "Figure":
+    def chart(self, rows: pd.DataFrame, title: str) -> Figure:
         raise NotImplementedError
 
     def miss(self, rows: pd.DataFrame) -> np.ndarray:

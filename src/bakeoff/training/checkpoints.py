@@ -61,7 +61,7 @@ def latest(folder: Path) -> tuple[Path | None, Position]:
     for file in reversed(step_files(folder)):
         try:
             facts = tensor_files.facts_of(file)
-        except (SafetensorError, ValueError):
+        except SafetensorError, ValueError:
             say(f"  {file} is cut short or damaged. Falling back to the checkpoint before it.")
             continue
         if facts is None:
@@ -75,7 +75,7 @@ def carry_best(source: Path, folder: Path) -> bool:
     """Whether the best weights in `source` are whole. If so, `folder` then has them."""
     try:
         tensor_files.facts_of(source / BEST)
-    except (SafetensorError, ValueError, OSError):
+    except SafetensorError, ValueError, OSError:
         return False
     if source != folder:
         with atomic(folder / BEST) as draft:

@@ -1,7 +1,5 @@
 """What a run gives a model. Nothing here imports torch, so any model may use it."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -64,7 +64,7 @@ def leads() -> bool:
     return seat.rank == 0
 
 
-def gather(value: T) -> list[T]:
+def gather[T](value: T) -> list[T]:
     values = [value] * seat.size
     if _talk:
         dist.all_gather_object(values, value, _talk)
@@ -79,7 +79,7 @@ def total(*numbers: float) -> list[float]:
     return sums.tolist()
 
 
-def from_leader(make: Callable[[], T]) -> T:
+def from_leader[T](make: Callable[[], T]) -> T:
     """The leader alone calls `make`. Everyone gets its value, or its refusal."""
     if not _talk:
         return make()

@@ -1,7 +1,5 @@
 """Documents in Arrow files, which are mapped into memory and not read into it."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ import io
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import pyarrow.parquet
@@ -18,7 +18,7 @@ from bakeoff.data.files.workbook import read_workbook
 from bakeoff.disk import existing_file
 from bakeoff.errors import UserError, require
 
-Source: TypeAlias = str | Path | pd.DataFrame
+type Source = str | Path | pd.DataFrame
 HUB_PREFIX = "hf://"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PIECE_BYTES, MOST_PIECE_ROWS = 16_000_000, 50_000

@@ -38,7 +38,7 @@ class Names:
     document_id: str | None
 
     @classmethod
-    def of(cls, table: Table, options: ListOptions) -> "Names":
+    def of(cls, table: Table, options: ListOptions) -> Names:
         cells = table.cells
         named = {key: named_columns(key, table, options) for key in USUAL_NAMES if key != "target"}
         for key in (QUERY, DOCUMENT):  # given as an id, it says which rows belong together
@@ -55,7 +55,7 @@ class Names:
         first = {key: next(iter(columns), None) for key, columns in named.items()}
         return cls(first[QUERY_ID], first[QUERY], named[DOCUMENT], first["document_id"])
 
-    def within(self, table: Table) -> "Names":
+    def within(self, table: Table) -> Names:
         """The same columns in another file, which may give them other usual names."""
         found = {}
         for key, names in asdict(self).items():

@@ -36,7 +36,7 @@ class Rows(NamedTuple):
     documents: pd.Series
     name: str
 
-    def take(self, kept: np.ndarray | pd.Series) -> "Rows":
+    def take(self, kept: np.ndarray | pd.Series) -> Rows:
         inputs, labels, keys, documents = (part[kept] for part in self[:4])
         return Rows(inputs, labels, keys, documents, self.name)
 

@@ -19,7 +19,7 @@ class Points(NamedTuple):
     gaps: np.ndarray  # which numbers are missing
     categories: Any
 
-    def take(self, rows: Any) -> "Points":
+    def take(self, rows: Any) -> Points:
         return Points(*(part[rows] for part in self))
 
 

@@ -42,7 +42,7 @@ class SklearnModel(Stored):
         self._scales, self._standardise = check_scales(target_scales), standardise_target
 
     @classmethod
-    def around(cls, estimator: Any) -> "SklearnModel":
+    def around(cls, estimator: Any) -> SklearnModel:
         """A pipeline that picks its own columns gets the table; anything else gets numbers."""
         first = estimator[0] if isinstance(estimator, Pipeline) else None
         own = isinstance(first, ColumnTransformer)

@@ -78,7 +78,7 @@ def _answer(reply: str) -> Any:
     text = _without_thoughts(reply)
     try:
         fields = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     own = [value for key, value in fields.items() if not NOT_ANSWERS.search(key)]
     return fields.get("answer", own[0] if len(own) == 1 else None)

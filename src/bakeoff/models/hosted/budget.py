@@ -13,7 +13,7 @@ class Amount(NamedTuple):
     # None where the price is unknown.
     usd: float | None
 
-    def plus(self, other: "Amount") -> "Amount":
+    def plus(self, other: Amount) -> Amount:
         known = self.usd is not None and other.usd is not None
         return Amount(self.tokens + other.tokens, self.usd + other.usd if known else None)  # type: ignore[operator]
 

@@ -43,7 +43,7 @@ class Price:
     checked: str | None = None
 
     @classmethod
-    def of(cls, name: str, given: Mapping[str, float | None]) -> "Price":
+    def of(cls, name: str, given: Mapping[str, float | None]) -> Price:
         require(isinstance(given, dict), "Set a price as in model.price.input=0.15.")
         own = {key: value for key, value in given.items() if value is not None}
         for key, value in own.items():

@@ -77,7 +77,7 @@ def read_note(file: Path) -> Any:
     """None if it is absent, or was cut short by a power cut."""
     try:
         return json.loads(file.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

@@ -104,7 +104,7 @@ class Service:
                 return found
             try:
                 return create()
-            except (openai.APIConnectionError, openai.InternalServerError):
+            except openai.APIConnectionError, openai.InternalServerError:
                 for pause in (1, 4, 10):
                     time.sleep(pause * FIRST_PAUSE)
                     if found := self.patiently(find):

@@ -59,7 +59,7 @@ class Likelihood:
             totals += np.bincount(owners, nats.cpu(), len(rows))
         return totals
 
-    def _branched(self, tree: "Tree", asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
+    def _branched(self, tree: Tree, asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
         """The log probability of each `following` token, after the node `asked[at]`."""
         keys, seen = tree.blocks()
         wanted = self._tensor(asked)
@@ -85,7 +85,7 @@ class Likelihood:
         chosen = (states[at].float() * head[following]).sum(1)
         return chosen - torch.stack(norms).logsumexp(0)[at]
 
-    def _padded(self, tree: "Tree", asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
+    def _padded(self, tree: Tree, asked: np.ndarray, at: Tensor, following: Tensor) -> Tensor:
         """The same for any architecture. Padding is on the right, where none of them looks."""
         depths = np.array(tree.depths)
         lines = (depths == 0).cumsum() - 1

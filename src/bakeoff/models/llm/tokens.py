@@ -94,7 +94,7 @@ class Blocks:
     @classmethod
     def of(
         cls, texts: pd.Series, fingerprint: str, encoder: Encoder, length: int, packed: bool
-    ) -> "Blocks":
+    ) -> Blocks:
         """Packed, documents follow each other and every token is predicted.
 
         Otherwise each is cut into blocks of `length`, with no marks, and its short tail is dropped.

@@ -94,7 +94,7 @@ class WideDeep(Stored):
     def restore(self, checkpoint: Path) -> None:
         self._network.load_weights(checkpoint)
 
-    def _build(self) -> "_Network":
+    def _build(self) -> _Network:
         numbers = len(self.features.columns) - len(self.features.with_ids)
         return _Network(
             numbers, self.features.with_ids, len(self.schema.outputs), self.scale, **self.shape

@@ -87,7 +87,7 @@ class Learner(Stored):
 
     tasks = (Task.RECOMMENDING,)
     # Itself, with the settings that suit the whole catalogue, if it was tuned for another protocol.
-    for_catalogue: "Learner | None" = None
+    for_catalogue: Learner | None = None
 
     def learn(self, ratings: Training) -> dict[str, Any]:
         """Returns what it chose."""

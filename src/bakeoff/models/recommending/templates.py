@@ -17,7 +17,7 @@ class Template:
     separator: str
 
     @classmethod
-    def parse(cls, text: str, separator: str, kind: str) -> "Template":
+    def parse(cls, text: str, separator: str, kind: str) -> Template:
         parts = FORM.fullmatch(str(text).replace("{kind}", kind))
         require(
             parts and not re.search(r"\{(history|item)\}", "".join(parts.groups())),
