@@ -15,6 +15,7 @@ test: setup browser
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 check-install: setup

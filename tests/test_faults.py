@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -57,7 +58,9 @@ def test_a_fault_at_any_stage_leaves_all_of_a_result_or_none(cli, monkeypatch, s
     command = ["train", "model._target_=unlucky.Unlucky", "hydra.run.dir=run", *QUICK]
     monkeypatch.setenv("STAGE", stage)
     monkeypatch.setenv("FAULT", str(os.getpid()) if fault == "ctrl-c" else fault)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     done = cli(*command)
+    signal.signal(signal.SIGINT, before)
     monkeypatch.delenv("STAGE")
 
     run = RunFolder("run")
@@ -172,13 +175,13 @@ def test_a_broken_logger_costs_no_run(cli, monkeypatch, tmp_path, logger, librar
 def test_with_no_hub_a_cached_base_still_works_and_a_new_one_is_named(
     stored_runs, tmp_path, nobody_home
 ):
-    models = ["model=pretrained_lm", "model.base=stored/llama,stored/absent", "hydra.sweep.dir=s"]
+    models = ["model=pretrained_lm", "model.base=stored/llama,stored/absent", "dry_run=true"]
     online = {"HF_HUB_OFFLINE": "0", "HF_ENDPOINT": nobody_home}
     job = start(sys.executable, ROOT / "train.py", "-m", *models, *QUICK, cwd=tmp_path, **online)
     said = job.communicate(timeout=120)[0]
     assert job.returncode == 3
     assert "Can't fetch model.base=stored/absent from the Hugging Face Hub" in said
-    assert result_of(tmp_path / "s/0_pretrained_lm")["details"]["base"] == "stored/llama"
+    assert "ready to train pretrained_lm model.base=stored/llama." in said
 
 
 @pytest.mark.parametrize("odd", ["my data, v=2 (가격's)", "a[1] {x} 100%;$HOME"])

@@ -28,6 +28,7 @@ assert len(COMMANDS) > 40
 FILLED_IN = {
     r"data.path=(FILE|FOLDER|\.\./shared/data/amazon)(?= |$)": "data=table data.path=products.csv",
     r"experiment=price": "experiment=price data.target=price",
+    "rec_cold_start": "rec_cold_start data.split_seed=0 data.max_train_rows=2,null",
     "COLUMN": "price",
     "MODELS": "lightgbm",
     "data=movielens": "data=demo_ratings data.users=30",
@@ -96,7 +97,7 @@ def test_command(command, desk, cli, api, monkeypatch):
         Path("stopped/result.json").unlink()
     if name == "export":
         shutil.rmtree(arguments[-1], ignore_errors=True)
-    done = cli(name, *arguments, *["dry_run=true"] * (name in ("train", "tune")))
+    done = cli(name, *["dry_run=true"] * (name in ("train", "tune")), *arguments)
     assert done.code == 0, done.err
 
 

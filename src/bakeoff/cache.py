@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from filelock import BaseFileLock, FileLock, Timeout
@@ -20,7 +20,6 @@ from bakeoff.disk import flush, lacks_room, require_writable
 from bakeoff.errors import UserError, require
 from bakeoff.memory import memory_gb, peak_memory_gb
 
-T = TypeVar("T")
 USUAL_LIMIT_GB = "20"
 # In each entry: what it took to make, and an empty file for each process that is using it.
 COST, USERS = ".cost.json", ".users"

@@ -81,7 +81,11 @@ def _complete(argv: list[str]) -> None:
 
 
 def _ask_hydra(argv: list[str]) -> None:
+    from unittest.mock import patch
+
     import hydra
 
     sys.argv[1:] = argv
-    hydra.main("pkg://bakeoff.conf", "config", version_base="1.3")(lambda config: None)()
+    # Hydra 1.3's parser has a help text that is no string, which Python 3.14 refuses.
+    with patch.object(argparse.ArgumentParser, "_check_help"):
+        hydra.main("pkg://bakeoff.conf", "config", version_base="1.3")(lambda config: None)()

@@ -103,9 +103,9 @@ def _spells_out(text: pd.Series, target: pd.Series) -> str | None:
     answers = target[text.index].to_numpy()
     others = np.roll(answers, 1)
     differ = others != answers
-    if np.mean(list(map(_holds, text, answers))) < NEARLY_ALL or not differ.any():
+    if np.mean(list(map(_holds, text, answers, strict=True))) < NEARLY_ALL or not differ.any():
         return None
-    by_chance = np.mean(list(map(_holds, text[differ], others[differ])))
+    by_chance = np.mean(list(map(_holds, text[differ], others[differ], strict=True)))
     return "its text contains the answer" if by_chance < 0.25 else None
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import pandas as pd
@@ -14,7 +14,6 @@ from bakeoff.features.base import Features
 from bakeoff.imports import versions_of
 from bakeoff.schema import Schema, Split
 
-F = TypeVar("F", bound=Features)
 CHUNK_ROWS = 20_000
 LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "gensim")
 

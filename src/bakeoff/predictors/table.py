@@ -56,7 +56,7 @@ class TablePredictor(Predictor):
         return rows
 
     def _as_source(self, source: Any) -> Source:
-        if isinstance(source, Source):
+        if isinstance(source, str | Path | pd.DataFrame):
             return source
         frame = as_frame(source)
         width = len(self.run.schema.columns) + len(self.run.result["unused_columns"])

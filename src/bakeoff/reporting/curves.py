@@ -72,7 +72,7 @@ class Curves:
         margins = paired_margins(estimates, table.index.to_numpy())[0, 1:]
         gains = [self.measure.sign * (reference.value - point.value) for point in points]
         over_splits = [_over_splits(point.splits - reference.splits) for point in points]
-        return list(map(Gap, gains, np.maximum(margins, over_splits)))
+        return list(map(Gap, gains, np.maximum(margins, over_splits), strict=True))
 
     def loss(self, point: Point, by_validation: bool = False) -> float:
         return self.measure.sign * (point.validation if by_validation else point.value)

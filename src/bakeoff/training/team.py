@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -15,7 +15,6 @@ import torch.distributed as dist
 from bakeoff.errors import UserError
 from bakeoff.training.context import Seat
 
-T = TypeVar("T")
 MEETING_WAIT = timedelta(minutes=10)
 # One process may tokenise or download for hours. A dead one is noticed at once, by its socket.
 TALK_WAIT = timedelta(days=1)

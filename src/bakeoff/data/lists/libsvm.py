@@ -78,7 +78,7 @@ def _read_lines(lines: pd.Series, name: str) -> pd.DataFrame:
     matrix, given = (np.zeros((len(lines), len(indices)), kind) for kind in (float, bool))
     matrix[rows, columns], given[rows, columns] = numbers[1::2], True
     if (twice := np.flatnonzero(given.sum(1) < np.bincount(rows, minlength=len(lines)))).size:
-        raise refuse(twice[0], "gives an index twice")
+        raise refuse(int(twice[0]), "gives an index twice")
     comments = pd.Series(parts.field("comment"), dtype=str)
     known = {
         "query_id": pd.Series(parts.field("query_id"), dtype=str),

@@ -62,7 +62,7 @@ def split_ratings(
     splits = []
     for part, users in enumerate(map(np.sort, chosen)):
         drawn = [
-            draw(verdicts[u], options.history, negatives, _own_stream(options, u))
+            draw(verdicts[u], options.history, negatives, _own_stream(options, int(u)))
             if part
             else (verdicts[u].liked, None)
             for u in users

@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
@@ -17,7 +17,6 @@ import openai
 from bakeoff.errors import UserError, require
 from bakeoff.models.hosted.prices import listed
 
-T = TypeVar("T")
 OPENAI = "https://api.openai.com/v1"
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 20.0, 600
@@ -82,7 +81,7 @@ class Service:
             return asked + random.uniform(0, 0.1) if asked <= LONGEST_RETRY_AFTER else None
         return min(FIRST_PAUSE * 2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.75, 1)
 
-    def patiently(self, call: Callable[[], T]) -> T:
+    def patiently[T](self, call: Callable[[], T]) -> T:
         """For calls that do no harm if they are made twice."""
         tries = 0
         while True:
@@ -96,7 +95,7 @@ class Service:
                 self.has_answered = True
                 return answer
 
-    def once(self, find: Callable[[], T | None], create: Callable[[], T]) -> T:
+    def once[T](self, find: Callable[[], T | None], create: Callable[[], T]) -> T:
         """Creates what `find` can't find. A request whose reply was lost may still have worked."""
 
         def attempt() -> T:

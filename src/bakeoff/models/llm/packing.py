@@ -35,10 +35,10 @@ class Packed(NamedTuple):
 
 def pack(rows: Sequence[Sequence[int]], device: torch.device) -> Packed:
     lengths = np.array([len(row) for row in rows])
-    starts = np.array([row[: lengths.min() - 1] for row in rows])
+    starts = np.array([row[: int(lengths.min()) - 1] for row in rows])
     shared = int((starts == starts[0]).all(0).cumprod().sum())
     own = lengths - shared
-    length = _round_up(lengths.max(), LENGTH_MULTIPLE)
+    length = _round_up(int(lengths.max()), LENGTH_MULTIPLE)
 
     column = np.minimum(np.arange(length), lengths[:, None] - 1)
     grid = np.where(column < shared, column, column + (own.cumsum() - own)[:, None])

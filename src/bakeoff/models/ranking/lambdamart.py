@@ -72,5 +72,5 @@ class LambdaMART(LightGBM):
 
 
 def _groups(split: Split) -> list[int]:
-    sizes = Lists(split.inputs[QUERY_ID]).sizes
+    sizes = Lists(split.inputs[QUERY_ID]).sizes.tolist()
     return [min(size - at, LONGEST_LIST) for size in sizes for at in range(0, size, LONGEST_LIST)]

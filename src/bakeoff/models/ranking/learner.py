@@ -99,7 +99,7 @@ class ListLearner(Learner):
 
     def _sample(self, number: int) -> np.ndarray:
         """In random order, and with one of the list's best documents among them."""
-        rows = self.lists.starts[number] + torch.randperm(self.lists.sizes[number]).numpy()
+        rows = self.lists.starts[number] + torch.randperm(int(self.lists.sizes[number])).numpy()
         if len(rows) > (size := self.lesson.list_size):
             best = int(self.gains[rows].argmax())
             if best >= size:
