@@ -29,17 +29,17 @@ browser:
 	fi
 
 setup: .venv/.installed
+	@$(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("gensim"))' \
+	  || $(BIN)/bakeoff install-gensim || echo "Every model works but the three w2v ones."
 
 .venv/.installed: pyproject.toml
 	$(MAKE) --silent environment
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
-	$(BIN)/python -c 'import gensim' 2>/dev/null || $(BIN)/bakeoff install-gensim \
-	  || echo "Every model works but the three w2v ones."
 	touch $@
 
 environment:
-	$(PYTHON) -m venv --clear $(VENV)
+	test -e $(BIN)/$(notdir $(PYTHON)) || $(PYTHON) -m venv --clear $(VENV)
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
 	  $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --retries 0 \
 	    --index-url https://download.pytorch.org/whl/cpu '$(TORCH)' 2>/dev/null \

@@ -19,6 +19,7 @@ cd "my project"
 echo "_target_: sklearn.linear_model.Ridge" >my_conf/model/mine.yaml
 bakeoff=$work/env/bin/bakeoff
 export WANDB_MODE=offline
+unset PYTHONDONTWRITEBYTECODE # or each process would compile torch anew
 
 for from in "$work"/dist/*.whl "git+file://$checkout"; do
   echo "Installing $from"

@@ -128,6 +128,9 @@ def test_a_damaged_unwritable_or_unwanted_cache_only_costs_time(home, tmp_path, 
     assert remembered("kind", 1, lambda: "first") == remembered("kind", 1, lambda: "x") == "first"
     next(home.glob("kind/*/value")).write_bytes(b"cut")
     assert remembered("kind", 1, lambda: "again") == "again"
+    home.chmod(0o777)
+    assert remembered("kind", 1, lambda: "unsafe") == "unsafe"
+    home.chmod(0o700)
     monkeypatch.setenv("BAKEOFF_CACHE_GB", "0")
     assert remembered("kind", 1, lambda: "off") == "off"
     monkeypatch.delenv("BAKEOFF_CACHE_GB")

@@ -89,6 +89,13 @@ def test_a_full_disk_leaves_an_earlier_output_as_it_was(stored_runs, tmp_path):
     ]
 
 
+def test_a_private_output_stays_private(stored_runs, cli):
+    run = stored_runs / "format-1/runs/constant"
+    Path("out.csv").touch(0o600)
+    assert cli("predict", run, run / "new.csv", "-o", "out.csv").code == 0
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
 @pytest.fixture
 def read_only(stored_runs):
     """A folder that holds a run, and refuses even root, who becomes nobody to try it."""

@@ -3,6 +3,8 @@
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -106,3 +108,13 @@ def test_a_language_model_brings_no_code_and_no_pickle(strangers, cli):
     (model / "model.safetensors").unlink()
     (model / "pytorch_model.bin").write_bytes(pickle.dumps(Trap()))
     assert ".safetensors weights" in cli("generate", "run", "The").err
+
+
+def test_nothing_is_imported_from_a_run_that_is_the_working_folder(strangers):
+    run = strangers("feature_linear")
+    for absent in ("msvcrt", "lz4", "cython"):  # libraries try these
+        (run / f"{absent}.py").write_text("open('../sprung', 'w')\nraise ImportError")
+    program = Path(sys.executable).with_name("bakeoff")
+    subprocess.run([program, "predict", ".", "new.csv"], cwd=run, check=True)
+    (run / "result.json").unlink()
+    subprocess.run([program, "resume", "."], cwd=run, check=True)

@@ -4,16 +4,20 @@ import json
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import executed
 
 import bakeoff
 from bakeoff.data.files import read
-from bakeoff.data.files.read import read_pieces, read_table
+from bakeoff.data.files.read import Table, read_pieces, read_table
 from bakeoff.data.files.write import write_table
+from bakeoff.errors import UserError
+from bakeoff.predictors.new_rows import new_rows
+from bakeoff.schema import Role, Schema, Spelling, Task
 
 
 @pytest.fixture(scope="module")
@@ -66,34 +70,79 @@ def test_no_cut_splits_a_row(tmp_path_factory, cells, size):
 
 
 def test_keys_that_come_and_go_in_json_lines(model, rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "PIECE_BYTES", 3000)
-    records = rows.to_dict("records")
-    for record in records[100:]:
-        del record["text"]
-        record["late"] = 1
+    records = rows.assign(id=2**60 + rows.index, note=None).to_dict("records")
+    for at, record in enumerate(records):
+        del record["listed" if at < 100 else "text"]
+        record |= {"id": None, "note": 1.5, "late": 7} if at > 200 else {}
     (file := tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, records)))
-    model.predict_to(file, tmp_path / "out.csv")
-    found = pd.read_csv(tmp_path / "out.csv")
-    assert found.late.count() == 200
-    assert found.prediction.tolist() == pytest.approx(
-        model.predict(pd.DataFrame(records)).prediction
-    )
-
-
-def test_a_late_surprise_gives_its_cause_and_no_output(model, rows, cli, monkeypatch):
+    model.predict_to(file, whole := tmp_path / "whole.jsonl")
     monkeypatch.setattr(read, "PIECE_BYTES", 3000)
-    rows.to_csv("old.csv", index=False)
-    run = executed(Path("run"), "data.path=old.csv", "data.target=price").folder.path
-    day_first = rows.assign(listed=["01/02/2024"] * 290 + ["25/02/2024"] * 10)
-    day_first.to_csv("new.csv", index=False)
-    done = cli("predict", run, "new.csv")
-    assert (done.out, "Say which holds: --day-first" in done.err) == ("", True)
-    assert cli("predict", run, "new.csv", "--day-first").code == 0
+    model.predict_to(file, tmp_path / "pieces.jsonl")
+    assert (tmp_path / "pieces.jsonl").read_text() == whole.read_text()
+    found = [json.loads(line)["id"] for line in whole.read_text().splitlines()]
+    assert found == [record["id"] for record in records]
 
-    text = Path("old.csv").read_text()
+    model.predict_to(file, stored := tmp_path / "out.parquet")
+    assert read_table(stored).cells.id[1] == 2**60 + 1
+
+
+COLUMNS = {
+    Role.NUMBER: [
+        "1.299",
+        "1,299",
+        "12",
+        "0.125",
+        "2,5",
+        "1.299,50",
+        "3.25",
+        "$5",
+        "€5",
+        "TBD",
+        "",
+    ],
+    Role.DATE: ["03/04/2024", "25/04/2024", "04/25/2024", "2024-03-04", "03.04.2024", "soon", ""],
+}
+
+
+@settings(max_examples=120)
+@given(st.data(), st.sampled_from(list(COLUMNS)), st.sampled_from([None, ","]))
+def test_a_doubt_is_settled_by_the_whole_column(data, role, trained_with):
+    """Each column is long runs of one spelling, so that most pieces see only part of the truth."""
+    runs = st.lists(st.sampled_from(COLUMNS[role]), min_size=3, max_size=3)
+    cells = pd.DataFrame({name: np.repeat(data.draw(runs), [7, 4, 1]) for name in "ab"}, dtype=str)
+    roles = dict.fromkeys(cells, role)
+    schema = Schema(Task.REGRESSION, "y", roles, [0], spelling=Spelling(";", trained_with))
+
+    def typed(size):
+        pieces = [
+            Table(cells[at : at + size].reset_index(drop=True), "f", ";")
+            for at in range(0, 12, size)
+        ]
+        try:
+            found = list(new_rows(lambda: iter(pieces), lambda t: t, roles, schema, Spelling()))
+        except UserError:
+            return "refused"
+        return pd.concat(inputs for _, inputs in found).to_csv(index=False)
+
+    assert typed(4) == typed(12)
+
+
+def test_a_bad_last_line_gives_its_number_and_no_output(model, rows, cli, monkeypatch):
+    monkeypatch.setattr(read, "PIECE_BYTES", 3000)
+    text = rows.to_csv(index=False)
     Path("new.csv").write_text(text + "one,cell,too,many,here\n")
-    assert f"Line {text.count(chr(10)) + 1} " in cli("predict", run, "new.csv", "-o", "out.csv").err
-    assert sorted(file.name for file in Path().iterdir()) == ["new.csv", "old.csv", "run"]
+    for output in (["-o", "out.csv"], []):
+        done = cli("predict", model.run.path, "new.csv", *output)
+        assert (done.out, f"Line {len(text.splitlines()) + 1} " in done.err) == ("", True)
+    assert [file.name for file in Path().iterdir()] == ["new.csv"]
+
+
+def test_what_earlier_pieces_showed_still_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "PIECE_BYTES", 100)
+    lines = ["name,size", "Total,1", "crème,2", *["plain,3"] * 60, "CAFÉ’,4", "Total,5"]
+    (tmp_path / "t.csv").write_text("\n".join(lines), "cp1252")
+    *_, last = read_pieces(tmp_path / "t.csv")
+    assert last.cells.name.tolist()[-2:] == ["CAFÉ’", "Total"]
 
 
 def test_memory_does_not_grow_with_the_file(model, rows, tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 """Work that is done once and kept under the user's cache folder, up to a size limit."""
 
-import hashlib
 import json
 import os
+import platform
 import re
 import shutil
 import time
@@ -16,6 +16,7 @@ import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
 from bakeoff.console import log
+from bakeoff.digests import digest
 from bakeoff.disk import flush, lacks_room, require_writable
 from bakeoff.errors import UserError, require
 from bakeoff.memory import memory_gb, peak_memory_gb
@@ -25,6 +26,7 @@ USUAL_LIMIT_GB = "20"
 COST, USERS = ".cost.json", ".users"
 # Quicker work is not worth an entry.
 LEAST_SECONDS = 0.1
+LONGEST_JOB_SECONDS = 7 * 24 * 3600
 ELSEWHERE = "Set XDG_CACHE_HOME to a folder with room for bakeoff's cache."
 
 
@@ -51,10 +53,6 @@ def cache_folder(kind: str) -> Path:
     return home / kind
 
 
-def digest(key: Any) -> str:
-    return hashlib.sha256(json.dumps(key, sort_keys=True, default=str).encode()).hexdigest()[:32]
-
-
 def holds(kind: str, key: Any) -> bool:
     return (cache_folder(kind) / digest(key) / COST).exists()
 
@@ -77,7 +75,7 @@ def cached(kind: str, key: Any, fill: Callable[[Path], object]) -> Path:
 def remembered[T](kind: str, key: Any, make: Callable[[], T]) -> T:
     """What `make` returns. A cache that is full, read-only or damaged only costs time.
 
-    Entries are pickles. Only their owner can write them, and no run folder refers to one.
+    Entries are pickles, so they are used only where no one else can write.
     """
     import joblib
 
@@ -85,6 +83,7 @@ def remembered[T](kind: str, key: Any, make: Callable[[], T]) -> T:
         return make()
     with ExitStack() as locked:
         try:
+            require(_is_private(cache_folder(kind).parent), "Others can write in it.")
             folder = locked.enter_context(_entry(kind, key))
         except (OSError, UserError) as error:
             log.warning("The cache is not used: %s", error)
@@ -117,9 +116,10 @@ def _entry(kind: str, key: Any) -> Iterator[Path]:
                 os.utime(folder / COST)
                 (folder / USERS).mkdir(exist_ok=True)
                 _is_in_use(folder)
-                (folder / USERS / str(os.getpid())).touch()
+                (folder / USERS / f"{os.getpid()}@{platform.node()}").touch()
         if is_new and folder.exists():
-            _trim(folder.parents[1], limit)
+            with suppress(OSError):
+                _trim(folder.parents[1], limit)
     finally:
         cold.spared_seconds -= time.perf_counter() - start
 
@@ -161,12 +161,12 @@ def _count_as_done(folder: Path, before_gb: float) -> None:
 def _trim(home: Path, limit: float) -> None:
     """Removes what a killed process left, then the entries used longest ago."""
     entries = []
-    for folder in [*home.glob("*/*.draft"), *(cost.parent for cost in home.glob(f"*/*/{COST}"))]:
+    for folder in {*home.glob("*/*.draft"), *(cost.parent for cost in home.glob(f"*/*/{COST}"))}:
         with suppress(FileNotFoundError):  # another process is trimming too
             used = 0 if folder.suffix else (folder / COST).stat().st_mtime
             entries.append((used, sum(file.stat().st_size for file in folder.iterdir()), folder))
     total = sum(size for _, size, _ in entries)
-    for used, size, folder in sorted(set(entries)):
+    for used, size, folder in sorted(entries):
         if used and total <= limit:
             return
         with suppress(Timeout), _lock(folder).acquire(timeout=0):
@@ -177,11 +177,18 @@ def _trim(home: Path, limit: float) -> None:
 
 
 def _is_in_use(folder: Path) -> bool:
-    """Forgets the users that have ended."""
-    for user in folder.glob(f"{USERS}/*"):
-        if not psutil.pid_exists(int(user.name)):
+    """Forgets the users that have ended. Of one on another machine, only its age tells."""
+    for user in folder.glob(f"{USERS}/[0-9]*@*"):
+        pid, _, host = user.name.partition("@")
+        is_recent = time.time() - user.stat().st_mtime < LONGEST_JOB_SECONDS
+        if not (psutil.pid_exists(int(pid)) if host == platform.node() else is_recent):
             user.unlink()
-    return any(folder.glob(f"{USERS}/*"))
+    return any(folder.glob(f"{USERS}/[0-9]*@*"))
+
+
+def _is_private(home: Path) -> bool:
+    status = home.stat()
+    return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
 
 
 def _limit_bytes() -> float:

@@ -21,6 +21,7 @@ HYDRA_FLAGS = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completio
 
 def start(*command: str) -> None:
     """The program itself, which may tune the interpreter as a function must not."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # or helper processes would import from the working folder
     # Most objects are libraries' own. Looking through them for garbage took a fifth of `predict`.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -38,7 +39,12 @@ def main(argv: Sequence[str]) -> None:
             return _complete(argv)
         parser, commands = _parsers()
         if argv[:1] and argv[0] in commands:
-            arguments = commands[argv[0]].parse_intermixed_args(argv[1:])
+            arguments, unknown = commands[argv[0]].parse_known_intermixed_args(argv[1:])
+            hint = " Settings are KEY=VALUE, as in data.path=FILE." * hasattr(
+                arguments, "overrides"
+            )
+            if unknown:
+                commands[argv[0]].error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
         else:
             arguments = parser.parse_args(argv or ["--help"])
         arguments.run(arguments)

@@ -42,12 +42,14 @@ def lacks_room(error: BaseException) -> bool:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `path` only when it is whole and on disk."""
+    """A path for a file or a folder, which becomes `path` only when it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     drafts = Path(tempfile.mkdtemp(prefix=".draft-", dir=path.parent))
     try:
         yield drafts / path.name
         flush(drafts)
+        if path.exists():
+            shutil.copymode(path, drafts / path.name)
         (drafts / path.name).replace(path)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)

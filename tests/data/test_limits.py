@@ -5,7 +5,6 @@ import io
 import json
 import math
 import resource
-from functools import partial
 
 import pandas as pd
 import psutil
@@ -55,18 +54,18 @@ PAST_A_LIMIT = {
 }
 
 
-def load_in_little_memory(file):
-    cap = psutil.Process().memory_info().data + 1_000_000_000
-    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    load_table(path=str(file), target="y")
-
-
 @pytest.mark.parametrize("name", PAST_A_LIMIT)
 def test_refused_under_a_memory_cap(tmp_path, name):
     content, message = PAST_A_LIMIT[name]
     (tmp_path / name).write_bytes(content())
+
+    def load():
+        cap = psutil.Process().memory_info().data + 1_000_000_000
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+        load_table(path=str(tmp_path / name), target="y")
+
     with pytest.raises(UserError, match=message):
-        call_apart(partial(load_in_little_memory, tmp_path / name))
+        call_apart(load)
 
 
 def test_at_the_limits(tmp_path):

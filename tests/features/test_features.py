@@ -115,7 +115,6 @@ def test_scales_come_back(name, y):
 @pytest.mark.parametrize("shape", [(), (1,), (3,)])
 def test_ridge_on_many_rows_is_sklearns(monkeypatch, shape):
     monkeypatch.setattr(ridge, "MANY_ROWS", 100)
-    monkeypatch.setattr(ridge.joblib, "cpu_count", lambda: 3)
     rng = np.random.default_rng(0)
     x = (rng.random((200, 50)) < 1 / np.arange(1, 51)) * rng.random((200, 50), np.float32)
     y = 1e6 + 1e5 * (x @ rng.normal(size=(50, *shape)) + rng.normal(size=(200, *shape)))

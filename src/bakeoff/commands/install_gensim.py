@@ -33,7 +33,7 @@ def _install(_: Namespace) -> None:
 
 
 def _pip(*arguments: str) -> None:
-    command = [sys.executable, "-m", "pip", "--quiet", *arguments]
+    command = [sys.executable, "-P", "-m", "pip", "--quiet", *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
     require(
         not done.returncode,

@@ -53,7 +53,7 @@ def read_labelled(options: TableOptions) -> Labelled:
     typed_roles = roles | ({target: Role.NUMBER} if regression else {})
     frames, notes = [], []
     for table in tables.values():
-        typed = type_columns(table, typed_roles, missing, given, known, target)
+        typed = type_columns(table, typed_roles, missing, given, known, judged=roles)
         check_numeric(target, typed.strays.get(target))
         known, frame = known or typed.spelling, typed.columns
         for name, cells in typed.strays.items():  # so that predict takes the same words

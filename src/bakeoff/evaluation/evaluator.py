@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,11 +125,11 @@ class Evaluator(Callback):
     def draw(
         self, test: pd.DataFrame, title: str, importance: Mapping[str, float], folder: Path
     ) -> dict[str, Path]:
-        figures = {"predictions": self.scoring.chart(test, title)}
+        figures = {"predictions": partial(self.scoring.chart, test, title)}
         if self.curves:
-            figures["curves"] = charts.curves_chart(self.curves)
+            figures["curves"] = partial(charts.curves_chart, self.curves)
         if importance:
-            figures["importance"] = charts.importance_chart(importance)
+            figures["importance"] = partial(charts.importance_chart, importance)
         return {
             name: write_chart(figure, folder / f"{name}.png") for name, figure in figures.items()
         }

@@ -1,21 +1,13 @@
 """Fits features once for all the jobs that have the same rows and settings."""
 
-import hashlib
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import joblib
-import pandas as pd
-import pyarrow as pa
 
 from bakeoff.cache import remembered
+from bakeoff.digests import code_digest, content_digest
 from bakeoff.features.base import Features
-from bakeoff.imports import versions_of
 from bakeoff.schema import Schema, Split
-
-CHUNK_ROWS = 20_000
-LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "gensim")
 
 
 def fit_features[F: Features](
@@ -31,22 +23,3 @@ def fit_features[F: Features](
     rows = content_digest(train.inputs), content_digest(train.target.to_frame())
     key = code_digest(), joblib.hash([features, train.units], "sha1"), repr(schema), rows, seed
     return remembered("features", key, fit)
-
-
-def content_digest(table: pd.DataFrame) -> str:
-    """Of every cell, with the columns' names and types and the index."""
-    digest = hashlib.sha256(repr(table.dtypes.to_dict()).encode())
-    for start in range(0, len(table), CHUNK_ROWS):
-        rows = pa.Table.from_pandas(table.iloc[start : start + CHUNK_ROWS], preserve_index=True)
-        for batch in rows.take(pa.array(range(len(rows)))).combine_chunks().to_batches():
-            digest.update(batch.serialize())
-    return digest.hexdigest()
-
-
-@cache
-def code_digest() -> str:
-    """Of bakeoff's source and its libraries' versions, so that no upgrade or edit is missed."""
-    digest = hashlib.sha256(repr(versions_of(*LIBRARIES)).encode())
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()

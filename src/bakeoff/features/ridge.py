@@ -1,5 +1,6 @@
 """Ridge regression on the n-grams of many rows."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -8,10 +9,13 @@ import joblib
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
-MANY_ROWS, MOST_PASSES, MOST_THREADS = 10_000, 2000, 8
+MANY_ROWS, MOST_PASSES = 10_000, 2000
+# As many on any machine, so that sums round alike.
+BANDS = 4
 
 
 class SparseRidge(Ridge):
@@ -45,9 +49,11 @@ class SparseRidge(Ridge):
         system = LinearOperator((len(scale), len(scale)), times, dtype=scale.dtype)
         spread, passes = float(y.std()) or 1.0, self.max_iter or MOST_PASSES
         # Scaled, ten times the tolerance gives as good a fit.
-        found, _ = cg(
+        found, unfinished = cg(
             system, scale * x.back(centred(y / spread)), rtol=10 * self.tol, maxiter=passes
         )
+        if unfinished:
+            warnings.warn(f"Ridge stopped after {passes} passes.", ConvergenceWarning, stacklevel=2)
         return spread * scale * found
 
 
@@ -55,8 +61,8 @@ class _Bands(ThreadPoolExecutor):
     """A matrix's rows, shared among the cores. scipy's products release the interpreter's lock."""
 
     def __init__(self, x: Any) -> None:
-        super().__init__(count := min(joblib.cpu_count(), MOST_THREADS))
-        self.ends, self.pairs = np.linspace(0, x.shape[0], count + 1).astype(int), []
+        super().__init__(min(joblib.cpu_count(), BANDS))
+        self.ends, self.pairs = np.linspace(0, x.shape[0], BANDS + 1).astype(int), []
         for start, stop in pairwise(self.ends):
             shape, cells = (stop - start, x.shape[1]), slice(*x.indptr[[start, stop]])
             self.pairs.append(pair := (sparse.csr_array(shape), sparse.csc_array(shape[::-1])))

@@ -26,7 +26,8 @@ def build(group: str, config: Mapping[str, Any], **objects: Any) -> Any:
     from hydra.errors import InstantiationException
     from hydra.utils import instantiate
 
-    _look_in_working_folder()
+    if re.search(r"'_target_': '(?!bakeoff\.|sklearn\.)", repr(config)):
+        _look_in_working_folder()
     try:
         call = instantiate(dict(config), _convert_="all", _partial_=True)
     except InstantiationException as error:

@@ -38,7 +38,12 @@ def warm_up() -> None:
         from multiprocessing import forkserver
 
         CONTEXT.set_forkserver_preload(PRELOADED)
+        # Or the server would import from the working folder, which may be a stranger's run.
+        unset = "PYTHONSAFEPATH" not in os.environ
+        os.environ.setdefault("PYTHONSAFEPATH", "1")
         forkserver.ensure_running()
+        if unset:
+            del os.environ["PYTHONSAFEPATH"]
         atexit.unregister(_end_server)
         atexit.register(_end_server, forkserver)
 

@@ -22,7 +22,7 @@ from bakeoff.training import team
 from bakeoff.training.context import Seat
 from bakeoff.training.devices import count_devices, imagines_gpu, uses_gpu
 
-FREE_ROOM = "Checkpoints are kept. Make room, then go on with `bakeoff resume FOLDER`."
+FREE_ROOM = "Checkpoints are kept. Make room, then give its folder to `bakeoff resume`."
 
 
 def check_jobs(jobs: list[tuple[Job, Dataset]]) -> list[tuple[str | None, list[str]]]:

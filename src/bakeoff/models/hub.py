@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,16 @@ import transformers
 from huggingface_hub import errors
 from transformers import AutoConfig, AutoTokenizer
 
+from bakeoff.cache import remembered
+from bakeoff.digests import digest
 from bakeoff.errors import UserError, require
+from bakeoff.imports import hiding
 from bakeoff.run_folder import RunFolder
 
+# Where `kernels` can be imported, bitsandbytes downloads code from the Hub and runs it.
+# So nothing may import it, or peft, before this module.
+with hiding("kernels"):
+    import bitsandbytes  # noqa: F401
 # Or transformers would download kernels from the Hub, and run them in place of its own layers.
 os.environ.setdefault("USE_HUB_KERNELS", "0")
 transformers.logging.set_verbosity_error()
@@ -22,8 +30,7 @@ transformers.logging.disable_progress_bar()
 
 SMALL = "HuggingFaceTB/SmolLM2-135M"
 SMALL_FILES, WEIGHTS = ["*.json", "*.txt", "*.model", "*.tiktoken"], ["*.safetensors"]
-LOCAL, PINNED = "files-", ("*.safetensors", "config.json", "tokenizer.json", "vocab.*")
-PIECES, PIECE_BYTES = 2000, 4096
+LOCAL = "files-"
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,8 @@ def load_tokenizer(folder: Path, as_text: bool = True) -> Any:
 
 def locate(key: str, name: str, revision: str | None, files: list[str]) -> tuple[str, str, Path]:
     """The full name, the revision and the folder."""
-    if (folder := Path(name).expanduser()).is_dir():
+    folder, is_commit = Path(name).expanduser(), re.fullmatch("[0-9a-f]{40}", str(revision))
+    if folder.is_dir() and not is_commit:
         run = RunFolder(folder.resolve())
         folder = run.model if run.finished else run.path
         found = _digest(folder)
@@ -123,14 +131,18 @@ def locate(key: str, name: str, revision: str | None, files: list[str]) -> tuple
 
 
 def _digest(folder: Path) -> str:
-    """Of its weights, config and vocabulary. Of a large file, pieces from all over it will do."""
-    digest = hashlib.sha256()
-    for file in sorted(file for pattern in PINNED for file in folder.glob(pattern)):
-        with file.open("rb") as stream:
-            for start in range(0, size := file.stat().st_size, max(size // PIECES, PIECE_BYTES)):
-                stream.seek(start)
-                digest.update(stream.read(PIECE_BYTES))
-    return LOCAL + digest.hexdigest()[:16]
+    """Of its weights, configs and vocabulary. A large file is read once, until it changes."""
+
+    def of(file: Path) -> str:
+        def read() -> str:
+            with file.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+
+        at = file.stat()
+        return remembered("digests", [file, at.st_size, at.st_mtime_ns, at.st_ctime_ns], read)
+
+    files = sorted(file for pattern in SMALL_FILES + WEIGHTS for file in folder.glob(pattern))
+    return LOCAL + digest({file.name: of(file) for file in files})[:16]
 
 
 def _download(key: str, name: str, revision: str | None, files: list[str]) -> Path:

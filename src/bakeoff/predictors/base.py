@@ -1,7 +1,6 @@
 """What `bakeoff.load` returns, whatever the task."""
 
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 
 from bakeoff.console import say
 from bakeoff.data.files.write import check_output, write_table, write_text
+from bakeoff.disk import atomic
 from bakeoff.errors import require
 from bakeoff.models.base import Model
 from bakeoff.run_folder import RunFolder
@@ -65,12 +65,9 @@ class Predictor:
         """Writes a folder for transformers or peft, and returns the class that loads it."""
         model, target = self._language_model("be exported"), Path(folder).expanduser().absolute()
         require_empty(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent) as drafts:
-            (draft := Path(drafts, "model")).mkdir()
-            loader = model.export(draft, merge)
-            draft.replace(target)
-        return loader
+        with atomic(target) as draft:
+            draft.mkdir()
+            return model.export(draft, merge)
 
     def _language_model(self, act: str) -> Any:
         name = self.run.result["model"]

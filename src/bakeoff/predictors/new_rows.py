@@ -1,52 +1,52 @@
-"""Types a new file's rows as the training file's were, a piece at a time."""
+"""Reads and types a new file's rows as the training file's were, a piece at a time."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
 
 import pandas as pd
 
-from bakeoff.console import say
+from bakeoff.console import progress, say
 from bakeoff.data.cells.columns import stray_note, type_columns
 from bakeoff.data.files.read import Table
 from bakeoff.data.labelled import with_columns
-from bakeoff.errors import examples, require
+from bakeoff.data.survey import Survey
+from bakeoff.errors import examples
 from bakeoff.schema import Role, Schema, Spelling
 
-FLAGS = {"decimal": "--decimal point or comma", "day_first": "--day-first or --no-day-first"}
 
+def new_rows(
+    read: Callable[[], Iterator[Table]],
+    choose: Callable[[Table], Table],
+    roles: Mapping[str, Role],
+    schema: Schema,
+    given: Spelling,
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each piece's cells, and the inputs among those that `choose` leaves.
 
-class NewRows:
-    def __init__(self, schema: Schema, roles: Mapping[str, Role], given: Spelling) -> None:
-        self.missing, self.roles, self.given = schema.missing, roles, given
-        self.spelling, self.rows, self.empty = schema.spelling, 0, list(roles)
-        self.names: list[str] = []
-        self.strays: dict[str, tuple[list[str], int]] = defaultdict(lambda: ([], 0))
+    A file of several pieces is read twice.
+    """
+    how, empty, pieces = (schema.missing, given, schema.spelling), list(roles), read()
 
-    def typed(self, table: Table) -> pd.DataFrame:
-        # In JSON Lines, a later piece may have no row with some key.
-        lacking = dict.fromkeys([name for name in self.names if name not in table.cells], "")
-        table = replace(table, cells=table.cells.assign(**lacking)) if lacking else table
-        self.names = list(table.cells)
-        table = with_columns(table, list(self.roles))
-        typed = type_columns(table, self.roles, self.missing, self.given, self.spelling)
-        for key, flag in FLAGS.items():
-            require(
-                not self.rows
-                or getattr(self.spelling, key) in (None, getattr(typed.spelling, key)),
-                f"After row {self.rows:,}, {table.name} spells its numbers or dates in another way "
-                f"than the rows before were read. Say which holds: {flag}.",
-            )
-        self.spelling, self.rows = typed.spelling, self.rows + len(table.cells)
-        for name, cells in typed.strays.items():
-            some, count = self.strays[name]
-            self.strays[name] = some or cells.head(200).tolist(), count + len(cells)
-        inputs = typed.columns
-        self.empty = [n for n in self.empty if (inputs[n].isna() | (inputs[n] == "")).all()]
-        return inputs
+    def own(piece: Table) -> Table:
+        return with_columns(choose(piece), list(roles))
 
-    def report(self) -> None:
-        for name, (some, count) in self.strays.items():
-            say(stray_note(name, some, count))
-        if self.empty and self.rows > 1:
-            say(f"Empty in every row, so the model predicts without: {examples(self.empty, 8)}.")
+    def still_empty(inputs: pd.DataFrame) -> list[str]:
+        return [name for name in empty if (inputs[name].isna() | (inputs[name] == "")).all()]
+
+    if len(first := list(islice(pieces, 2))) == 1:
+        typed, rows = type_columns(own(first[0]), roles, *how), len(first[0].cells)
+        notes, empty = typed.notes(), still_empty(typed.columns)
+        yield first[0].cells, typed.columns
+    else:
+        survey = Survey(chain([first.pop(0), first.pop()], pieces), roles)
+        with progress("predicting", total=(rows := survey.rows)) as bar:
+            for piece in map(survey.conformed, read()):
+                empty = still_empty(inputs := survey.typed(own(piece), *how))
+                yield piece.cells, inputs
+                bar.update(len(inputs))
+        survey.check_strays(piece.name)
+        notes = [stray_note(n, survey.strays[n], count) for n, count in survey.stray_counts.items()]
+    for note in notes:
+        say(note)
+    if empty and rows > 1:
+        say(f"Empty in every row, so the model predicts without: {examples(empty, 8)}.")

@@ -3,23 +3,23 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bakeoff.console import progress
 from bakeoff.data.cells.columns import given_spelling
 from bakeoff.data.corpus.documents import text_column
 from bakeoff.data.files.names import match_column
-from bakeoff.data.files.read import Source, Table, read_pieces
+from bakeoff.data.files.read import Source, Table, read_pieces, read_table
 from bakeoff.data.files.write import write_pieces, write_text
 from bakeoff.data.frames import as_frame
 from bakeoff.errors import require
 from bakeoff.evaluation.conformal import Conformal
 from bakeoff.predictors.base import Predictor, note_fallbacks, noting_fallbacks, renamed_apart
-from bakeoff.predictors.new_rows import NewRows
+from bakeoff.predictors.new_rows import new_rows
 from bakeoff.predictors.spool import spooled
 from bakeoff.schema import TEXT, Task
 from bakeoff.tasks.choice import scoring_for
@@ -47,7 +47,9 @@ class TablePredictor(Predictor):
                 yield piece
 
         near = path and next(folder for folder in path.absolute().parents if folder.exists())
+        pieces: Iterator[pd.DataFrame]
         pieces = (p if failed else p.drop(columns="fallback") for p in spooled(counted(), near))
+        pieces = chain([next(pieces)], pieces)  # all is predicted before the output is begun
         if path:
             write_pieces(pieces, path)
         else:
@@ -86,23 +88,23 @@ class TablePredictor(Predictor):
             roles = dict(list(schema.prediction_columns.items())[:1])
         if new_budget := getattr(self.model, "new_budget", None):
             new_budget(budget_usd, budget_tokens)
-        reader = NewRows(schema, roles, given_spelling(decimal, day_first))
-        with progress("rows predicted") as bar:
-            for table in read_pieces(source, list(roles), encoding, sheet):
-                inputs = reader.typed(
-                    self._documents(table) if schema.task is Task.LANGUAGE else table
-                )
-                answered = self._answer(inputs, neighbours)
-                predicted = scoring.finish(answered, inputs.index)
-                if conformal:
-                    predicted = predicted.join(conformal.bounds(predicted.prediction))
-                if scoring.lacks_probabilities(answered):
-                    predicted = predicted.drop(columns=schema.outputs)
-                predicted = pd.concat([predicted, answered.filter(regex="^neighbour_")], axis=1)
-                own = [renamed_apart(table.cells, predicted)] * keep_inputs
-                bar.update(len(inputs))
-                yield pd.concat([*own, predicted], axis=1)
-        reader.report()
+
+        def read() -> Iterator[Table]:
+            # What is paid for is estimated whole, before any of it is spent.
+            if "api_model" in self.run.result["details"]:
+                return iter([read_table(source, list(roles), encoding, sheet)])
+            return read_pieces(source, list(roles), encoding, sheet)
+
+        given = given_spelling(decimal, day_first)
+        for cells, inputs in new_rows(read, self._chosen, roles, schema, given):
+            answered = self._answer(inputs, neighbours)
+            predicted = scoring.finish(answered, inputs.index)
+            if conformal:
+                predicted = predicted.join(conformal.bounds(predicted.prediction))
+            if scoring.lacks_probabilities(answered):
+                predicted = predicted.drop(columns=schema.outputs)
+            predicted = pd.concat([predicted, answered.filter(regex="^neighbour_")], axis=1)
+            yield pd.concat([*[renamed_apart(cells, predicted)] * keep_inputs, predicted], axis=1)
 
     def _conformal(self, level: float) -> Conformal:
         schema = self.run.schema
@@ -117,7 +119,10 @@ class TablePredictor(Predictor):
         )
         return Conformal.calibrated(self.run.predictions("val"), level, schema.nonnegative)
 
-    def _documents(self, table: Table) -> Table:
+    def _chosen(self, table: Table) -> Table:
+        """A language model's input is one column, under any name."""
+        if self.run.schema.task is not Task.LANGUAGE:
+            return table
         named, cells = self.run.config["data"].get("text"), table.cells
         column = match_column(named or "", cells) or text_column(cells)
         return replace(table, cells=cells[column].astype(str).to_frame(TEXT))

@@ -35,12 +35,12 @@ class Study:
     def pictures(self) -> dict[str, bytes]:
         from bakeoff.tasks.pictures import pictures
 
-        return pictures(self._chart())
+        return pictures(self._chart)
 
     def write_chart(self, png: Path) -> Path:
         from bakeoff.tasks.pictures import write_chart
 
-        return write_chart(self._chart(), png)
+        return write_chart(self._chart, png)
 
     def _chart(self) -> Any:
         from bakeoff.tasks import charts

@@ -193,3 +193,13 @@ def test_no_layer_is_swapped_for_a_kernel_from_the_hub(tiny_llama):
     base = bases.fetch_base(str(tiny_llama), None)
     network = bases.load_network(base, False, choose_hardware(TrainerSettings()))
     assert not network.use_kernels
+
+
+def test_bitsandbytes_is_imported_with_no_way_to_fetch_kernels():
+    script = """import sys
+def watch(event, given):
+    if event == "import" and given[0] == "bitsandbytes":
+        print(sys.modules.get("kernels", "open"))
+sys.addaudithook(watch)
+import bakeoff.models.llm.finetune"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None"]

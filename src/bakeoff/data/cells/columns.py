@@ -1,6 +1,6 @@
 """Turns a table's cells into typed columns, settling doubts from the rest of the file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -44,6 +44,16 @@ def stray_note(name: str, cells: Iterable[str], count: int) -> str:
     return f"Unreadable in {name!r}, so missing: {examples(cells)} ({count:,} in all)."
 
 
+def check_strays(
+    name: str, role: Role, source: str, some: Iterable[str], strays: int, values: int
+) -> None:
+    require(
+        strays <= 2 * STRAY_SHARE * (strays + values),
+        f"Column {name!r} of {source} should hold {role}s, but has {examples(some)}. "
+        "Correct those cells or leave them empty.",
+    )
+
+
 def given_spelling(decimal: str | None, day_first: bool | None) -> Spelling:
     if decimal is not None:
         require_choice("data.decimal", decimal, DECIMAL_MARKS)
@@ -57,11 +67,12 @@ def type_columns(
     missing: Mapping[str, list[str]],
     given: Spelling,
     known: Spelling | None = None,
-    target: str | None = None,
+    judged: Collection[str] | None = None,
 ) -> Typed:
     """A doubt is settled by its column, `given`, the file's other columns, then `known`.
 
-    `known` is how the training file was spelled. The caller judges the strays in `target`.
+    `known` is how the training file was spelled. Too many strays are refused in the `judged`
+    columns, which by default are all.
     """
     # Arrow's work on a column releases the interpreter's lock.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -89,18 +100,15 @@ def type_columns(
         elif isinstance(look, _Dates):
             values = read_dates(look.distinct, name, day_first)
             done[name] = pd.Series(values.to_numpy()[look.codes], table.cells.index)
-            unread = _unread(look.distinct, values)
-            stray = unread.repeat(np.bincount(look.codes)[unread.index])
+            unread = np.isin(look.codes, _unread(look.distinct, values).index)
+            stray = look.distinct.take(look.codes[unread]).set_axis(table.cells.index[unread])
         else:
             done[name] = look
             continue
         if len(stray):
             strays[name] = stray
-            require(
-                name == target or len(stray) <= 2 * STRAY_SHARE * (len(stray) + done[name].count()),
-                f"Column {name!r} of {table.name} should hold {roles[name]}s, but has "
-                f"{examples(stray)}. Correct those cells or leave them empty.",
-            )
+            if judged is None or name in judged:
+                check_strays(name, roles[name], table.name, stray, len(stray), done[name].count())
     for name in missing.keys() & {name for name in roles if roles[name] is Role.NUMBER}:
         sentinels = pd.to_numeric(pd.Series(missing[name], dtype=object), errors="coerce")
         done[name] = done[name].mask(done[name].isin(sentinels))

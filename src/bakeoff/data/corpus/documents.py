@@ -15,8 +15,9 @@ import pandas as pd
 from bakeoff.data.cells.text import as_text
 from bakeoff.data.corpus.options import CorpusOptions
 from bakeoff.data.corpus.sources import TABLES
+from bakeoff.data.files.hub import HUB_PREFIX, open_hub
 from bakeoff.data.files.names import find_column
-from bakeoff.data.files.read import HUB_PREFIX, Source, open_hub, read_pieces
+from bakeoff.data.files.read import Source, read_pieces
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.data.files.streams import decode, format_of, open_file, reading
 from bakeoff.errors import require

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.cache import cached, digest
+from bakeoff.cache import cached
 from bakeoff.console import progress
 from bakeoff.data.corpus import duplicates, store
 from bakeoff.data.corpus.documents import Reader
 from bakeoff.data.corpus.options import CorpusOptions
 from bakeoff.data.corpus.sources import find_sources
-from bakeoff.data.files.read import Source, open_hub
+from bakeoff.data.files.hub import open_hub
+from bakeoff.data.files.read import Source
 from bakeoff.data.splits import hold_out, sample_rows
+from bakeoff.digests import code_digest, digest
 from bakeoff.errors import require
 from bakeoff.schema import TEXT, Dataset, Role, Schema, Task
 
-# Raise it when the same files would give other documents or splits.
-CACHE_VERSION = 1
 LEAST_DOCUMENTS, MOST_DOCUMENTS = 10, 50_000_000
 # For `auto`. More held-out text would judge no better, and would slow every pass.
 HELD_SHARE, MOST_HELD_BYTES = 0.05, {"test": 4_000_000, "val": 1_000_000}
@@ -36,7 +36,7 @@ def load_corpus(first: Mapping[str, int | None] | None = None, **settings: Any) 
     options = CorpusOptions(**settings)
     sources, notes = find_sources(options)
     key = [
-        CACHE_VERSION,
+        code_digest("data"),
         first,
         {part: list(map(_identity, listed)) for part, listed in sources.items()},
         {f.name: getattr(options, f.name) for f in fields(options) if not f.name.endswith("path")},

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from bakeoff.data.corpus.options import CorpusOptions
-from bakeoff.data.files.read import HUB_PREFIX, WORKBOOKS, Source
+from bakeoff.data.files.hub import HUB_PREFIX
+from bakeoff.data.files.read import WORKBOOKS, Source
 from bakeoff.data.files.streams import format_of
 from bakeoff.disk import existing_file
 from bakeoff.errors import examples, require

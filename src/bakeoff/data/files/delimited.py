@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from bakeoff.data.files.layout import HEAD_ROWS, data_rows, header_row, name_columns
+from bakeoff.data.files.layout import HEAD_ROWS, TOTAL, data_rows, header_row, name_columns
 from bakeoff.data.files.limits import MAX_CELL_CHARACTERS, check_width
 from bakeoff.data.files.names import loose
 from bakeoff.errors import UserError, require
@@ -36,7 +36,7 @@ def read_delimited(
     blocks: Iterable[str], wanted: Collection[str], source: str
 ) -> Iterator[tuple[pd.DataFrame, str]]:
     """The rows in each of a text's blocks, which end where a line does, and their separator."""
-    layout, rest, line, found = None, "", 1, False
+    layout, rest, line, found, totals = None, "", 1, False, False
     for block, following in pairwise(chain(blocks, [""])):
         text = rest + block
         if layout is None:
@@ -48,7 +48,9 @@ def read_delimited(
         if NOT_SPACE.search(text):
             cells = None if layout.spaced else _read_even(text, layout)
             cells = _read_uneven(text, layout, line, source) if cells is None else cells
-            cells = data_rows(name_columns(cells, layout.header, source), is_last=not following)
+            cells = data_rows(name_columns(cells, layout.header, source), not (following or totals))
+            # A word that heads earlier rows too is a value like any other.
+            totals |= bool(following and cells.size and cells.iloc[:, 0].str.fullmatch(TOTAL).any())
             if cells.size:
                 found = True
                 yield cells, layout.separator

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from bakeoff.console import say
 from bakeoff.data.files.limits import check_cells
 from bakeoff.data.files.names import loose, tidy
 from bakeoff.errors import examples, require
@@ -34,7 +35,7 @@ def name_columns(cells: pd.DataFrame, header: Sequence[object], source: str) -> 
     return cells
 
 
-def data_rows(cells: pd.DataFrame, is_last: bool = True) -> pd.DataFrame:
+def data_rows(cells: pd.DataFrame, may_close: bool = True) -> pd.DataFrame:
     """A sheet's rows without empty lines, repeated headers and a closing total."""
     # Each column rules most rows out, so only the first is read in full.
     empty = again = cells
@@ -43,8 +44,10 @@ def data_rows(cells: pd.DataFrame, is_last: bool = True) -> pd.DataFrame:
         again = again[(again[name] == name).to_numpy(bool, na_value=False)] if len(again) else again
     if len(empty) or len(again):
         cells = cells.drop(index=empty.index.union(again.index))
-    totalled = is_last and cells.size and _ends_in_total(cells)
-    return (cells.iloc[:-1] if totalled else cells).reset_index(drop=True)
+    if may_close and cells.size and _ends_in_total(cells):
+        cells = cells.iloc[:-1]
+        say("The last row is a total, and is passed over.")
+    return cells.reset_index(drop=True)
 
 
 def _blank(column: pd.Series) -> np.ndarray:

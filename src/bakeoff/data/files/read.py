@@ -4,22 +4,21 @@ import io
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow.parquet
 
 from bakeoff.data.files.delimited import read_delimited
+from bakeoff.data.files.hub import HUB_PREFIX, read_hub
 from bakeoff.data.files.json_records import read_json
 from bakeoff.data.files.limits import check_width
 from bakeoff.data.files.stored import plain_cells
-from bakeoff.data.files.streams import blocks_of_lines, decode, format_of, open_file, reading
+from bakeoff.data.files.streams import blocks_of_lines, decoded, format_of, open_file, reading
 from bakeoff.data.files.workbook import read_workbook
 from bakeoff.disk import existing_file
-from bakeoff.errors import UserError, require
+from bakeoff.errors import require
 
 type Source = str | Path | pd.DataFrame
-HUB_PREFIX = "hf://"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PIECE_BYTES, MOST_PIECE_ROWS = 16_000_000, 50_000
 
@@ -43,7 +42,7 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         return _from_frame(source, "the DataFrame")
     if str(source).startswith(HUB_PREFIX):
-        return _from_frame(_read_hub(str(source)), str(source))
+        return _from_frame(read_hub(str(source)), str(source))
     path = existing_file(source)
     with reading(path):
         (table,) = _read_file(path, wanted, encoding, sheet, whole=True)
@@ -57,10 +56,10 @@ def read_pieces(
     sheet: str | None = None,
 ) -> Iterator[Table]:
     """The same rows, some at a time. Only a workbook, plain JSON and UTF-16 are held whole."""
-    if isinstance(source, pd.DataFrame) or str(source).startswith(HUB_PREFIX):
-        yield read_table(source)
+    if isinstance(source, pd.DataFrame) or not (path := Path(source).expanduser()).is_file():
+        yield read_table(source, wanted, encoding, sheet)  # a pipe can't be read twice
         return
-    with reading(path := existing_file(source)):
+    with reading(path):
         yield from _read_file(path, wanted, encoding, sheet, whole=False)
 
 
@@ -89,7 +88,8 @@ def _content(path: Path) -> bytes:
 def _texts(path: Path, encoding: str | None, whole: bool, by_lines: bool) -> Iterator[str]:
     blocks = blocks_of_lines(path, PIECE_BYTES) if by_lines else iter([_content(path)])
     for number, block in enumerate([b"".join(blocks)] if whole else blocks):
-        text = decode(block, encoding, str(path)) if block else ""
+        text, used = decoded(block, encoding, str(path)) if block else ("", None)
+        encoding = encoding if text.isascii() else used
         require(number or (text and not text.isspace()), f"{path} is empty.")
         del block
         yield text
@@ -109,32 +109,6 @@ def _read_parquet(path: Path, whole: bool) -> Iterator[pd.DataFrame]:
         else:
             batches = file.iter_batches(-(-facts.num_rows // pieces))
         yield from (batch.to_pandas(types_mapper=pd.ArrowDtype) for batch in batches)
-
-
-def open_hub(address: str) -> Any:
-    """`hf://OWNER/NAME[:SUBSET][@SPLIT]`; the split is `train` unless named."""
-    import datasets
-
-    rest, _, split = address.removeprefix(HUB_PREFIX).partition("@")
-    name, _, subset = rest.partition(":")
-    try:
-        return datasets.load_dataset(name, subset or None, split=split or "train")
-    except (OSError, ValueError, RuntimeError) as error:
-        raise UserError(
-            f"{address} can't be loaded: {error} Check the name and your connection; "
-            "a private or gated data set needs `hf auth login`."
-        ) from error
-
-
-def _read_hub(address: str) -> pd.DataFrame:
-    import datasets
-
-    rows = open_hub(address)
-    frame = rows.to_pandas()
-    for column, feature in rows.features.items():
-        if isinstance(feature, datasets.ClassLabel):
-            frame[column] = frame[column].map(dict(enumerate(feature.names)))
-    return frame
 
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:

@@ -27,10 +27,13 @@ def _plain_column(column: pd.Series) -> pd.Series:
         array = pa.array(column)
         nested = pa.types.is_nested(array.type)
         values = array.to_pylist() if nested else array.to_pandas(integer_object_nulls=True)
-        column = pd.Series(values, dtype=object if nested else None)
+        column = pd.Series(values, dtype=object if nested else values.dtype)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
-    if column.dtype == object:
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "integer":
+        with suppress(OverflowError, TypeError):  # by way of floats, a long id would be rounded
+            column = pd.Series(pd.array(column.where(column.notna(), None).tolist(), "Int64"))
+    elif column.dtype == object:
         with suppress(UnicodeEncodeError):  # half an emoji, which `_cell_text` mends
             column = column.convert_dtypes()
     if column.dtype.kind in "iufbM":

@@ -47,19 +47,24 @@ def format_of(path: Path) -> str:
 
 
 def decode(content: bytes, encoding: str | None, name: str) -> str:
-    decoded = charset_normalizer.from_bytes(
+    return decoded(content, encoding, name)[0]
+
+
+def decoded(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
+    """The text, and the encoding that it had."""
+    best: Any = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else ENCODINGS,
         preemptive_behaviour=False,
         threshold=math.inf,  # a table of symbols and figures is not prose, and would be rejected
     ).best()
-    text = str(decoded)
+    text = str(best)
     require(
-        decoded and (encoding or decoded.encoding != "cp1252" or not NOT_WESTERN.search(text)),
+        best and (encoding or best.encoding != "cp1252" or not NOT_WESTERN.search(text)),
         f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
         "Name its encoding, as in data.encoding=cp949 (in predict, --encoding).",
     )
-    return text
+    return text, best.encoding
 
 
 def blocks_of_lines(path: Path, size: int) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """Writes a table in the format that its name asks for, whole or not at all."""
 
+import io
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -84,7 +85,6 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
         if table[name].str.fullmatch(r"(-?(0|[1-9]\d{0,10})(\.\d+)?)?").all():
             changed[name] = pd.to_numeric(table[name])
     options = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-    with path.open("wb") as file:
-        table.assign(**changed).to_excel(
-            file, index=False, engine="xlsxwriter", engine_kwargs=options
-        )
+    book = io.BytesIO()  # on a full disk, its archive could not even be closed
+    table.assign(**changed).to_excel(book, index=False, engine="xlsxwriter", engine_kwargs=options)
+    path.write_bytes(book.getbuffer())

@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from bakeoff.data.files.read import HUB_PREFIX, Table, read_table
+from bakeoff.data.files.hub import HUB_PREFIX
+from bakeoff.data.files.read import Table, read_table
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.data.files.streams import open_file, read_text_file, reading
 from bakeoff.data.lists import libsvm, trec

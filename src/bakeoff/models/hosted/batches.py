@@ -8,8 +8,9 @@ from typing import Any
 
 import openai
 
-from bakeoff.cache import cache_folder, digest
+from bakeoff.cache import cache_folder
 from bakeoff.console import say
+from bakeoff.digests import digest
 from bakeoff.errors import UserError, require
 from bakeoff.models.hosted.replies import Replies, read_note, write_note
 from bakeoff.models.hosted.service import polling

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cache import cache_folder, digest
+from bakeoff.cache import cache_folder
+from bakeoff.digests import digest
 from bakeoff.models.hosted.budget import Amount
 from bakeoff.models.hosted.prices import Price, Usage, likely_usage
 from bakeoff.models.hosted.service import Service

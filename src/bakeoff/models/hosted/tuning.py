@@ -11,8 +11,9 @@ from typing import Any
 import openai
 from filelock import FileLock
 
-from bakeoff.cache import cache_folder, digest
+from bakeoff.cache import cache_folder
 from bakeoff.console import say
+from bakeoff.digests import digest
 from bakeoff.errors import UserError, require
 from bakeoff.models.hosted.batches import TAG
 from bakeoff.models.hosted.chats import Chat

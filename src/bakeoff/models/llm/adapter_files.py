@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import peft
 import safetensors.torch
 import torch
 
@@ -60,6 +59,8 @@ def save_adapter(adapted: Any, base: Base, weights: Weights, folder: Path) -> No
 
 
 def load_weights(adapted: Any, readout: torch.nn.Module, folder: Path) -> None:
+    import peft
+
     adapters = safetensors.torch.load_file(folder / ADAPTER / "adapter_model.safetensors")
     wanted = peft.get_peft_model_state_dict(adapted, save_embedding_layers=False)
     require(adapters.keys() == wanted.keys(), f"{folder / ADAPTER} does not fit its base.")

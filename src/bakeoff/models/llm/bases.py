@@ -6,13 +6,8 @@ from transformers import AutoModelForCausalLM, BitsAndBytesConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
 
 from bakeoff.errors import require
-from bakeoff.imports import hiding
-from bakeoff.models.hub import SMALL, Base
+from bakeoff.models.hub import SMALL, Base, bitsandbytes
 from bakeoff.training.devices import Hardware
-
-# Where `kernels` can be imported, bitsandbytes downloads code from the Hub that we never run.
-with hiding("kernels"):
-    import bitsandbytes
 
 LARGE = "meta-llama/Llama-3.1-8B"
 # The GPU memory that LARGE trains in with checkpointed blocks, by whether it is quantised.

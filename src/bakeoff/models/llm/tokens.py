@@ -11,12 +11,13 @@ import pandas as pd
 import tokenizers
 from transformers import PreTrainedTokenizerFast
 
-from bakeoff.cache import cached, digest
+from bakeoff.cache import cached
 from bakeoff.console import progress
+from bakeoff.digests import code_digest, digest
 from bakeoff.errors import require
 from bakeoff.schema import TEXT, Split
 
-END = "<|endoftext|>"
+CODE, END = code_digest("models/llm"), "<|endoftext|>"
 PIECE_CHARACTERS = 1_000_000
 # A tokenizer that can't give this back would be scored on less than every byte.
 PROBE = "Café  №5\n\tcosts ¥1,299 , 東京 🙂"
@@ -41,7 +42,9 @@ def train_tokenizer(train: Split, fingerprint: str, size: int) -> str:
         tokenizer.train_from_iterator(chain.from_iterable(stream), trainer)
         tokenizer.save(str(folder / "tokenizer.json"))
 
-    return (cached("tokenizers", [fingerprint, size], fill) / "tokenizer.json").read_text("utf-8")
+    return (cached("tokenizers", [CODE, fingerprint, size], fill) / "tokenizer.json").read_text(
+        "utf-8"
+    )
 
 
 def as_pretrained(learnt: str, max_length: int, marks_start: bool) -> Any:
@@ -99,7 +102,9 @@ class Blocks:
 
         Otherwise each is cut into blocks of `length`, with no marks, and its short tail is dropped.
         """
-        folder = cached("tokens", [fingerprint, encoder.digest], partial(_store, texts, encoder))
+        folder = cached(
+            "tokens", [CODE, fingerprint, encoder.digest], partial(_store, texts, encoder)
+        )
         tokens = np.memmap(folder / "tokens.bin", encoder.dtype, "r")
         firsts, sizes = np.fromfile(folder / "documents.bin", np.int64).reshape(-1, 2).T
         longest = len(tokens) - 1 if packed else sizes.max()

@@ -11,8 +11,8 @@ from transformers import AutoModel
 
 from bakeoff.cache import remembered
 from bakeoff.console import progress
+from bakeoff.digests import code_digest, content_digest
 from bakeoff.errors import require
-from bakeoff.features.reuse import code_digest, content_digest
 from bakeoff.models.hub import Base, load_tokenizer, locate
 from bakeoff.training.context import TrainerSettings
 from bakeoff.training.devices import choose_hardware

@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import Ridge
 
 from bakeoff.cache import cached, holds
+from bakeoff.digests import code_digest
 from bakeoff.errors import UserError
 from bakeoff.schema import Schema
 from bakeoff.tasks.recommending_lists import Catalogue, users_frame
@@ -61,7 +62,14 @@ class Fame:
             raise UserError(f"{error} To do without it, set model.base=null.") from error
         self.base, self.revision, self.precision = reader.name, reader.revision, reader.precision
         kind = context.schema.settings["kind"]
-        self._key = self.base, self.revision, self.precision, kind, self._names
+        self._key = (
+            code_digest("models"),
+            self.base,
+            self.revision,
+            self.precision,
+            kind,
+            self._names,
+        )
         if not holds(KIND, self._key):
             everything = users_frame([(np.zeros(0, int), None)])
             context.notes.append(f"Once for these names, {reader.cost(everything)[1]}")
