@@ -137,6 +137,15 @@ def test_a_bad_last_line_gives_its_number_and_no_output(model, rows, cli, monkey
     assert [file.name for file in Path().iterdir()] == ["new.csv"]
 
 
+def test_json_lines_in_pieces_name_the_right_line_and_may_be_one_list(tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "PIECE_BYTES", 100)
+    (file := tmp_path / "t.jsonl").write_text('{"a": 1}\n' * 90 + "oops\n")
+    with pytest.raises(UserError, match="Line 91 "):
+        list(read_pieces(file))
+    file.write_text(json.dumps([{"a": 1}] * 90, indent=1))
+    assert [len(piece.cells) for piece in read_pieces(file)] == [90]
+
+
 def test_what_earlier_pieces_showed_still_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(read, "PIECE_BYTES", 100)
     lines = ["name,size", "Total,1", "crème,2", *["plain,3"] * 60, "CAFÉ’,4", "Total,5"]

@@ -13,11 +13,11 @@ from bakeoff.json_fields import TOO_DEEP
 DATE_NAME = re.compile(r"(?i)date|time|_at$|modified")
 
 
-def read_json(text: str, name: str) -> pd.DataFrame:
-    return plain_cells(_records(text, name).apply(_epoch_dates), name)
+def read_json(text: str, name: str, lines_before: int = 0) -> pd.DataFrame:
+    return plain_cells(_records(text, name, lines_before).apply(_epoch_dates), name)
 
 
-def _records(text: str, name: str) -> pd.DataFrame:
+def _records(text: str, name: str, lines_before: int) -> pd.DataFrame:
     """Records in a list or one after another, or a layout that pandas writes."""
     values, at, decoder = [], 0, json.JSONDecoder()
     try:
@@ -27,7 +27,9 @@ def _records(text: str, name: str) -> pd.DataFrame:
     except RecursionError:
         raise UserError(f"{name} is {TOO_DEEP}") from None
     except json.JSONDecodeError as error:
-        raise UserError(f"{name} is not valid JSON: {error}.") from error
+        raise UserError(
+            f"Line {lines_before + error.lineno} of {name} is not valid JSON: {error.msg}."
+        ) from error
     whole = values[0] if len(values) == 1 else values
     if isinstance(whole, dict):
         if isinstance(whole.get("columns"), list) and "data" in whole:

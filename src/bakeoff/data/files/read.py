@@ -11,7 +11,7 @@ import pyarrow.parquet
 from bakeoff.data.files.delimited import read_delimited
 from bakeoff.data.files.hub import HUB_PREFIX, read_hub
 from bakeoff.data.files.json_records import read_json
-from bakeoff.data.files.limits import check_width
+from bakeoff.data.files.limits import MAX_LINE_BYTES, check_width
 from bakeoff.data.files.stored import plain_cells
 from bakeoff.data.files.streams import blocks_of_lines, decoded, format_of, open_file, reading
 from bakeoff.data.files.workbook import read_workbook
@@ -73,11 +73,19 @@ def _read_file(
     elif kind in WORKBOOKS:
         yield Table(read_workbook(_content(path), wanted, sheet, name), name)
     elif kind in (".json", ".jsonl", ".ndjson"):
-        texts = _texts(path, encoding, whole, by_lines=kind != ".json")
-        yield from (Table(read_json(text, name), name) for text in texts if not text.isspace())
+        lines = 0
+        for text in _texts(path, encoding, whole, by_lines=_has_a_record_a_line(path)):
+            if not text.isspace():
+                yield Table(read_json(text, name, lines), name)
+            lines += text.count("\n")
     else:
         pieces = read_delimited(_texts(path, encoding, whole, by_lines=True), wanted, name)
         yield from (Table(cells, name, separator) for cells, separator in pieces)
+
+
+def _has_a_record_a_line(path: Path) -> bool:
+    with open_file(path) as stream:
+        return format_of(path) != ".json" and stream.readline(MAX_LINE_BYTES).rstrip()[-1:] == b"}"
 
 
 def _content(path: Path) -> bytes:
