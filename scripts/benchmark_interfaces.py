@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 
 TABLE = {"data": "table", "data.target": "price", "data.prediction_columns": "estimate"}
-ONE_PASS = {"trainer.max_epochs": 1}
+ONE_PASS, PAID = {"trainer.max_epochs": 1}, {"model.budget_usd": 100}  # to a mock
 LISTS, RATINGS = {"data": "lists", "data.target": "label"}, {"data": "ratings"}
 GROUPS = [
     Group(
@@ -43,14 +43,15 @@ GROUPS = [
         "random constant column feature_linear bow_linear tfidf_linear w2v_linear w2v_svr "
         "w2v_forest lightgbm xgboost linear_gd wide_deep kernel_ridge sparse_mlp ensemble",
     ),
-    Group(made_up.catalogue, 100, "rows", TABLE, "embed_knn openai openai_rag openai_finetune"),
+    Group(made_up.catalogue, 100, "rows", TABLE, "embed_knn"),
+    Group(made_up.catalogue, 100, "rows", TABLE | PAID, "openai openai_rag openai_finetune"),
     Group(made_up.catalogue, 30, "rows", TABLE | ONE_PASS, "llama_lora llama_qlora"),
     Group(made_up.articles, 20, "documents", {"data": "corpus"}, "pretrained_lm"),
     Group(made_up.articles, 200, "documents", {"data": "corpus"} | ONE_PASS, "tiny_llama"),
     Group(made_up.searches, 100, "queries", LISTS, "bm25 lambdamart neural_ranker"),
     Group(made_up.searches, 20, "queries", LISTS | ONE_PASS, "cross_encoder"),
     Group(made_up.ratings, 100, "users", RATINGS, "popularity like_rate ease bpr hybrid"),
-    Group(made_up.ratings, 20, "users", RATINGS, "lm_zeroshot bert_nsp"),
+    Group(made_up.ratings, 30, "users", RATINGS, "lm_zeroshot bert_nsp"),
 ]
 
 

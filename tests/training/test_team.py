@@ -201,7 +201,7 @@ def test_sweeps_through_hydras_launchers(tmp_path, alone, launcher):
     models = ["model=tiny_llama,lightgbm", "data=demo_corpus", "seed=0", "trainer=ddp"]
     command = [*TRAIN, "-m", *TEXT, *KEEP_ALL, *models, "logger=none", "hydra.sweep.dir=my sweep"]
     if launcher == "joblib":
-        command += ["seed=0,1", "hydra.launcher.n_jobs=2"]
+        command += ["seed=0,1", "hydra.launcher.n_jobs=2", "trainer=cpu"]
     process = start(*command, f"hydra/launcher={launcher}", cwd=tmp_path)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == 3, output  # lightgbm can't do text

@@ -1,6 +1,7 @@
 """Finds a pretrained network, on the Hub or in a folder, and opens it without running its code."""
 
 import hashlib
+import logging
 import os
 import re
 import sys
@@ -21,6 +22,7 @@ from bakeoff.run_folder import RunFolder
 
 # Where `kernels` can be imported, bitsandbytes downloads code from the Hub and runs it.
 # So nothing may import it, or peft, before this module.
+logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
 with hiding("kernels"):
     import bitsandbytes  # noqa: F401
 # Or transformers would download kernels from the Hub, and run them in place of its own layers.
