@@ -37,7 +37,7 @@ LISTS, RATINGS = {"data": "lists", "data.target": "label"}, {"data": "ratings"}
 GROUPS = [
     Group(
         made_up.catalogue,
-        1000,
+        500,
         "rows",
         TABLE,
         "random constant column feature_linear bow_linear tfidf_linear w2v_linear w2v_svr "
@@ -45,7 +45,7 @@ GROUPS = [
     ),
     Group(made_up.catalogue, 100, "rows", TABLE, "embed_knn"),
     Group(made_up.catalogue, 100, "rows", TABLE | PAID, "openai openai_rag openai_finetune"),
-    Group(made_up.catalogue, 30, "rows", TABLE | ONE_PASS, "llama_lora llama_qlora"),
+    Group(made_up.catalogue, 20, "rows", TABLE | ONE_PASS, "llama_lora llama_qlora"),
     Group(made_up.articles, 20, "documents", {"data": "corpus"}, "pretrained_lm"),
     Group(made_up.articles, 200, "documents", {"data": "corpus"} | ONE_PASS, "tiny_llama"),
     Group(made_up.searches, 100, "queries", LISTS, "bm25 lambdamart neural_ranker"),
@@ -85,7 +85,7 @@ def time_group(group: Group, models: list[str], size: int) -> dict[str, dict[str
             found[model]["load, predict"] = cold(lambda run=run: bakeoff.load(run).predict(new))
         for name, arguments in other_commands(model, run, file, words).items():
             found[f"{name} ({model})"] = {"command": cold(partial(command, name, *arguments))}
-    if len(models) > 1:
+    if len(models) > 2:
         sweep = "-m", *words, f"model={','.join(models)}", f"hydra.sweep.dir={(runs := scratch())}"
         found[f"sweep of these {len(models)}"] = {
             "train.py": cold(partial(command, *sweep, program=TRAIN)),

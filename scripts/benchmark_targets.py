@@ -95,7 +95,7 @@ def stream() -> None:
     piece, run = catalogue(50_000, 200), scratch()
     command(*training(piece, run, "data.max_train_rows=2000", "data.max_test_rows=100"))
     header, _, body = piece.read_bytes().partition(b"\n")
-    for copies in (2, 20):
+    for copies in (1, 10):
         with piece.open("wb") as file:
             file.writelines([header, b"\n", *[body] * copies])
         seconds, peak = watched("predict", run, piece, "-o", run / "out.csv")

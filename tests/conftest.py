@@ -1,10 +1,12 @@
 """Real parts at tiny sizes. No test reaches the Hub, W&B or OpenAI."""
 
+import gc
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+gc.set_threshold(200_000)  # as the program does
 _home = tempfile.TemporaryDirectory()
 os.environ.update(
     HF_HUB_OFFLINE="1",

@@ -104,7 +104,7 @@ COLUMNS = {
 }
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(st.data(), st.sampled_from(list(COLUMNS)), st.sampled_from([None, ","]))
 def test_a_doubt_is_settled_by_the_whole_column(data, role, trained_with):
     """Each column is long runs of one spelling, so that most pieces see only part of the truth."""

@@ -196,17 +196,17 @@ def test_a_sweep_under_torchrun_is_refused(monkeypatch, products):
         bakeoff.train(products, "price")
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_sweeps_through_hydras_launchers(tmp_path, alone, launcher):
-    models = ["model=tiny_llama,lightgbm", "data=demo_corpus", "seed=0", "trainer=ddp"]
-    command = [*TRAIN, "-m", *TEXT, *KEEP_ALL, *models, "logger=none", "hydra.sweep.dir=my sweep"]
-    if launcher == "joblib":
-        command += ["seed=0,1", "hydra.launcher.n_jobs=2", "trainer=cpu"]
-    process = start(*command, f"hydra/launcher={launcher}", cwd=tmp_path)
-    output = process.communicate(timeout=300)[0]
-    assert process.returncode == 3, output  # lightgbm can't do text
-    assert "leader" in output
+def test_a_sweep_through_submitit(cli, tmp_path, alone):
+    settings = ["trainer=ddp", "hydra/launcher=submitit_local", "hydra.sweep.dir=my sweep"]
+    done = cli("train", "-m", *TEXT, *KEEP_ALL, *settings, "logger=none")
+    assert done.code == 0, done.err
     assert_same_training(tmp_path / "my sweep/0_tiny_llama", alone)
+
+
+def test_a_sweep_through_joblib_outlives_a_failed_job(cli):
+    models = ["model=constant,linear_gd", "model.learning_rate=99", "data.rows=60", "logger=none"]
+    done = cli("train", "-m", *models, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    assert (done.code, "leader" in done.out, "diverged" in done.out) == (3, True, True)
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")

@@ -28,4 +28,5 @@ for module in (
     importlib.import_module(module)
 # Or each job's first collection would touch, and so copy, all of these libraries' objects.
 gc.freeze()
+gc.set_threshold(200_000)
 gc.enable()

@@ -196,10 +196,11 @@ def test_no_layer_is_swapped_for_a_kernel_from_the_hub(tiny_llama):
 
 
 def test_bitsandbytes_is_imported_with_no_way_to_fetch_kernels():
-    script = """import sys
+    script = """import os, sys
 def watch(event, given):
     if event == "import" and given[0] == "bitsandbytes":
-        print(sys.modules.get("kernels", "open"))
+        print(sys.modules.get("kernels", "open"), flush=True)
+        os._exit(0)
 sys.addaudithook(watch)
 import bakeoff.models.llm.finetune"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None"]

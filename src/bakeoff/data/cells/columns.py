@@ -67,6 +67,7 @@ def type_columns(
     missing: Mapping[str, list[str]],
     given: Spelling,
     known: Spelling | None = None,
+    *,
     judged: Collection[str] | None = None,
 ) -> Typed:
     """A doubt is settled by its column, `given`, the file's other columns, then `known`.

@@ -102,7 +102,7 @@ def read_inputs(
     """For training and `predict` alike."""
     roles = dict.fromkeys(numbers, Role.NUMBER)
     figures = with_flags_as_figures(with_columns(table, numbers), numbers)
-    typed = type_columns(figures, roles, missing, given, known, target)
+    typed = type_columns(figures, roles, missing, given, known, judged=roles.keys() - {target})
     return pd.concat([names.read(table), typed.columns], axis=1), typed
 
 
